@@ -1,0 +1,21 @@
+"""What is wrong with a layout tree, located by official tag names."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# Tag names from below the signed element, with zero-based indexes: ("det", 0, "prod", "NCM").
+Path = tuple[str | int, ...]
+ProblemCode = Literal["required", "unknown", "format", "conflict", "rule"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: Path
+    code: ProblemCode
+    message: str  # a Portuguese predicate, to follow the field's name: "é obrigatório"
+
+
+class LayoutError(Exception):
+    def __init__(self, problems: list[Problem]) -> None:
+        super().__init__("; ".join(f"{'.'.join(map(str, p.path))} {p.message}" for p in problems))
+        self.problems = problems
