@@ -83,11 +83,12 @@ class Pools:
             self._folders[trust] = RootFolder(trust)
         roots = self._folders[trust].path
         key = (signer.fingerprint, roots)
-        context = self._contexts[key] = self._contexts.pop(key, None) or new_context(signer, roots)
+        context = self._contexts.pop(key) if key in self._contexts else new_context(signer, roots)
+        self._contexts[key] = context
         if len(self._contexts) > MAX_CONTEXTS:
             self._contexts.popitem(last=False)
         manager = PoolManager(HOSTS_PER_POOL, maxsize=CONNECTIONS_KEPT_PER_HOST, ssl_context=context)
-        manager.pool_classes_by_scheme = {"https": sockets.WatchedPool}  # type: ignore[dict-item]
+        manager.pool_classes_by_scheme = {"https": sockets.WatchedPool}
         return manager
 
 

@@ -34,7 +34,7 @@ class RootFolder:
     """A private temporary folder in the format of `openssl rehash`."""
 
     def __init__(self, trust: Trust) -> None:
-        files = [*([certifi.where(), ICP_BRASIL_ROOTS] if trust.public else []), *trust.extra_roots]
+        files = [*([certifi.where(), str(ICP_BRASIL_ROOTS)] if trust.public else []), *trust.extra_roots]
         with warnings.catch_warnings(action="ignore"):  # some old public roots have a serial number of zero
             roots = {
                 root for file in files for root in x509.load_pem_x509_certificates(Path(file).read_bytes())

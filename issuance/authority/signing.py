@@ -1,15 +1,17 @@
 """XML signatures in the two profiles that the authorities take."""
 
 import base64
+import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import signxml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from lxml import etree
-from signxml import CanonicalizationMethod, DigestAlgorithm, SignatureMethod
+from signxml import CanonicalizationMethod, DigestAlgorithm, SignatureMethod, SignatureReference
 
 DSIG = signxml.namespaces.ds
 
@@ -30,11 +32,30 @@ SHA256 = Algorithms(
 
 
 class _FiscalSigner(signxml.XMLSigner):
-    # Otherwise lxml's stray xmlns="" enters the signed bytes: rejection 297.
-    excise_empty_xmlns_declarations = True
+    """signxml without its repeated copies and searches of the whole document."""
 
     def check_deprecated_methods(self) -> None:
         """SEFAZ takes nothing but SHA-1."""
+
+    def _ds_tag(self, tag: str) -> str:
+        # signxml would build an unprefixed signature outside its namespace.
+        return f"{{{DSIG}}}{tag}"
+
+    def _unpack(self, data: etree._Element, references: list[SignatureReference]) -> tuple[Any, ...]:
+        root = copy.copy(data)  # in lxml, a deep copy
+        root.tail = None
+        (signed,) = root.xpath("*[@Id=$id]", id=references[0].URI.removeprefix("#"))
+        # A prefix is rejection 404.
+        signature = etree.SubElement(root, self._ds_tag("Signature"), nsmap={None: DSIG})
+        return signature, root, [signed], references
+
+    def _c14n(
+        self, nodes: Any, algorithm: CanonicalizationMethod, inclusive_ns_prefixes: Any = None
+    ) -> bytes:
+        # In place, lxml adds stray xmlns="" (rejection 297). signxml's own cure deletes that string
+        # wherever it occurs, a product's description included.
+        alone = etree.fromstring(etree.tostring(nodes, encoding="utf-8", with_tail=False))
+        return super()._c14n(alone, algorithm)
 
 
 class Signer:
@@ -56,21 +77,21 @@ class Signer:
         return self.chain[0].fingerprint(hashes.SHA256()).hex()
 
     def sign(self, root: etree._Element, element_id: str, algorithms: Algorithms = SHA1) -> etree._Element:
-        """A copy of `root` whose last child is the signature of the element with that Id."""
+        """A copy of `root` whose last child is the signature of its child with that Id."""
         signer = _FiscalSigner(
             signature_algorithm=algorithms.signature,
             digest_algorithm=algorithms.digest,
             c14n_algorithm=algorithms.canonicalization,
         )
-        signer.namespaces = {None: DSIG}  # type: ignore[dict-item]  # a prefix is rejection 404
-        signed = signer.sign(
-            root, key=self.key, cert=self.chain[:1], reference_uri=f"#{element_id}", id_attribute="Id"
-        )
-        # signxml builds the signature outside its namespace; only parsing it again puts it there.
-        signed = etree.fromstring(etree.tostring(signed))
-        certificate = signed[-1][-1][0][0]
-        certificate.text = "".join((certificate.text or "").split())
-        return signed
+        signer.namespaces = {None: DSIG}  # type: ignore[dict-item]
+        key_info = etree.fromstring(self._key_info)
+        return signer.sign(root, key=self.key, key_info=key_info, reference_uri=f"#{element_id}")
+
+    @cached_property
+    def _key_info(self) -> str:
+        leaf = base64.b64encode(self.chain[0].public_bytes(serialization.Encoding.DER)).decode()
+        data = f"<X509Data><X509Certificate>{leaf}</X509Certificate></X509Data>"
+        return f'<KeyInfo xmlns="{DSIG}">{data}</KeyInfo>'
 
     def sign_text(self, text: str) -> str:
         """RSA-SHA1 in base64, for the offline QR code."""

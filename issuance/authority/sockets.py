@@ -46,13 +46,13 @@ class WatchedSocket(ssl.SSLSocket):
             exchange.cipher_agreed = self.cipher() is not None
             raise
 
-    def send(self, *args: Any) -> int:  # type: ignore[override]
+    def send(self, *args: Any) -> int:
         exchange = current_exchange.get()
         self.settimeout(exchange.seconds_left())
         exchange.written = True
         return super().send(*args)
 
-    def read(self, *args: Any) -> bytes:  # type: ignore[override]
+    def read(self, *args: Any) -> bytes:
         exchange = current_exchange.get()
         self.settimeout(exchange.seconds_left())
         try:

@@ -101,6 +101,8 @@ def _failure(exchange: Exchange, error: Exception) -> Answer:
     if isinstance(tls, ssl.SSLCertVerificationError):
         message = f"O certificado do servidor do autorizador não é confiável ({tls.verify_message})."
         return Answer(Verdict.UNSENT, message=message)
+    if reason.endswith("ALERT_HANDSHAKE_FAILURE"):
+        cause = "não há cifra TLS em comum; Goiás exige um OpenSSL com DHE"
     return Answer(Verdict.UNSENT, message=f"Não foi possível conectar ao autorizador ({cause}).")
 
 
