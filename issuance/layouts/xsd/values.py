@@ -92,7 +92,7 @@ class Value:
         pattern = next(pattern.pattern for pattern in self.patterns if not pattern.fullmatch(text))
         if digits := re.fullmatch(r"(?:\[0-9]|\\d)\{(\d+)(?:,(\d+))?}", pattern):
             return f"deve ter {f'de {digits[1]} a {digits[2]}' if digits[2] else digits[1]} dígitos"
-        return f"não está no formato esperado ({pattern})"
+        return "não está no formato esperado" + (f" ({pattern})" if len(pattern) <= 60 else "")
 
 
 class Amount(Value):

@@ -28,7 +28,14 @@ def inspect(
 ) -> tuple[Tree, list[Problem]]:
     """As `check`, for callers with rules of their own to add: the tree then holds the good values."""
     writer = _Writer(Style(zone, fold))
-    return writer.arranged(node, writer.values(node, tree, ()), tree, ()), writer.problems
+    checked = writer.arranged(node, writer.values(node, tree, ()), tree, ())
+    return checked, list(dict.fromkeys(writer.problems))
+
+
+def _is_zero(node: Node, value: Any) -> bool:
+    if isinstance(value, dict):
+        return bool(value) and all(_is_zero(node.children[name], inner) for name, inner in value.items())
+    return isinstance(node.value, Amount) and isinstance(value, str) and not value.strip("0.")
 
 
 class _Writer:
@@ -78,7 +85,14 @@ class _Writer:
         if not isinstance(supplied, dict):
             return self.fault(path, "format", "deve ser um objeto")
         values = self.values(node, supplied, path)
-        return self.arranged(node, values, supplied, path) if values else None
+        if not values:
+            return None
+        known = len(self.problems)
+        checked = self.arranged(node, values, supplied, path)
+        if len(self.problems) > known and _is_zero(node, values):  # an incomplete group of zeros is empty
+            del self.problems[known:]
+            return None
+        return checked
 
     def arranged(self, group: Node, values: Tree, supplied: Tree, path: Path) -> Tree:
         assert group.content
@@ -90,11 +104,7 @@ class _Writer:
     def rearranged(self, group: Node, values: Tree, supplied: Tree, path: Path) -> Arrangement:
         """Lets idle zeros go and required blanks in, and reports what is still wrong."""
         assert group.content
-        zeros = frozenset(
-            name
-            for name, text in values.items()
-            if isinstance(group.children[name].value, Amount) and text is not _FAULTY and not text.strip("0.")
-        )
+        zeros = frozenset(name for name, value in values.items() if _is_zero(group.children[name], value))
         missing = arrange(group.content, frozenset(values), zeros).problems
         for name, node in group.children.items():
             if name in values or supplied.get(name) is None:
@@ -103,7 +113,9 @@ class _Writer:
                 if len(arrange(group.content, frozenset([*values, name]), zeros).problems) < len(missing):
                     values[name] = ""
             elif node.content and node.max_occurs == 1 and any(p.path == (name,) for p in missing):
-                values[name] = self.arranged(node, {}, supplied[name], (*path, name))
+                inside = (*path, name)
+                idle = self.values(node, supplied[name], inside)
+                values[name] = self.arranged(node, idle, supplied[name], inside)
             missing = arrange(group.content, frozenset(values), zeros).problems
         for problem in missing:
             name = str(problem.path[0])
