@@ -1,0 +1,7 @@
+from typing import Any
+
+from accounts.requests import forget_old_refusals
+from accounts.work.jobs import Job, Sweep
+
+JOBS: list[Job[Any]] = []
+SWEEPS = [Sweep(forget_old_refusals, minutes=60)]

@@ -1,0 +1,18 @@
+from accounts.models.companies import Certificate, Company, Logo, Profile, Realm
+from accounts.models.credentials import Credential
+from accounts.models.records import Alarm, RefusedRequest
+from accounts.models.tenants import Account, Environment, User
+
+__all__ = [
+    "Account",
+    "Alarm",
+    "Certificate",
+    "Company",
+    "Credential",
+    "Environment",
+    "Logo",
+    "Profile",
+    "Realm",
+    "RefusedRequest",
+    "User",
+]

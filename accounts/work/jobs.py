@@ -1,0 +1,149 @@
+"""Background work. Each app's `jobs` module lists its JOBS and SWEEPS."""
+
+import logging
+import os
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cache
+from importlib import import_module
+from typing import Any, Generic
+
+from django.db import DatabaseError, close_old_connections
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.work.leases import LeaseLost, Row, claim, holding
+
+ISSUANCE, DOWNLOADS = QUEUES = ("issuance", "downloads")
+APPS = ("accounts", "issuance", "dfe_sync")
+# A row that crashes its handler waits this long, so that it cannot crowd out the rest.
+AFTER_CRASH = timedelta(seconds=30)
+MOST_THREADS = 512
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A function that a django-q2 schedule calls. It may run twice or be skipped."""
+
+    function: Callable[[], object]
+    minutes: int
+    queue: str = ISSUANCE
+
+
+@dataclass(eq=False)
+class Job(Generic[Row]):
+    """Due rows of one model, worked on by a bounded number of threads."""
+
+    rows: Callable[[], QuerySet[Row]]
+    work: Callable[[Row], object]  # gets a claimed row, and ends by releasing it
+    threads: int | Callable[[], int]
+    # Field to most rows in flight with one value of it: one slow state or company cannot take every thread.
+    lanes: Mapping[str, int] = field(default_factory=dict)
+    queue: str = ISSUANCE
+    order: tuple[str, ...] = ("due_at",)
+
+    def __post_init__(self) -> None:
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._pool = ThreadPoolExecutor(MOST_THREADS)
+        self._lock = threading.Lock()
+        self._running: set[Future[None]] = set()
+        self._busy: Counter[tuple[str, Any]] = Counter()
+
+    def has_room(self, row: Row) -> bool:
+        return self._free_threads() > 0 and all(
+            self._busy[name, getattr(row, name)] < most for name, most in self.lanes.items()
+        )
+
+    def start(self, row: Row, work: Callable[[Row], object] | None = None) -> Future[None]:
+        """Work on a claimed row in another thread."""
+        lanes = Counter((name, getattr(row, name)) for name in self.lanes)
+        with self._lock:
+            self._busy += lanes
+            future = self._pool.submit(self._run, row, work or self.work)
+            self._running.add(future)
+        future.add_done_callback(lambda done: self._finished(done, lanes))
+        return future
+
+    def start_due(self) -> int:
+        """Claim and start as many due rows as there is room for."""
+        room = self._free_threads()
+        if room <= 0:
+            return 0
+        with self._lock:
+            busy = self._busy.copy()
+        due = self.rows().filter(due_at__lte=timezone.now())
+        for name, most in self.lanes.items():
+            if full := [value for (lane, value), count in busy.items() if lane == name and count >= most]:
+                due = due.exclude(**{f"{name}__in": full})
+        chosen = []
+        for pk, *values in due.order_by(*self.order).values_list("pk", *self.lanes)[:room]:
+            lanes = list(zip(self.lanes, values, strict=True))
+            if all(busy[lane] < self.lanes[lane[0]] for lane in lanes):
+                busy.update(lanes)
+                chosen.append(pk)
+        claimed = claim(self.rows().order_by(*self.order), chosen) if chosen else []
+        for row in claimed:
+            self.start(row)
+        return len(claimed)
+
+    def in_flight(self) -> list[Future[None]]:
+        with self._lock:
+            return [future for future in self._running if not future.done()]
+
+    def _free_threads(self) -> int:
+        return (self.threads() if callable(self.threads) else self.threads) - len(self._running)
+
+    def _run(self, row: Row, work: Callable[[Row], object]) -> None:
+        try:
+            with holding(row):
+                work(row)
+        except LeaseLost:
+            logger.info("%s %s passed to another worker", type(row).__name__, row.pk)
+        except Exception:
+            logger.exception("Work on %s %s failed", type(row).__name__, row.pk)
+            close_old_connections()
+            with suppress(LeaseLost, DatabaseError):
+                row.release(timezone.now() + AFTER_CRASH)
+        finally:
+            close_old_connections()
+
+    def _finished(self, future: Future[None], lanes: Counter[tuple[str, Any]]) -> None:
+        with self._lock:
+            self._running.discard(future)
+            self._busy -= lanes
+
+
+def _declared(name: str) -> list[Any]:
+    return [each for app in APPS for each in getattr(import_module(f"{app}.jobs"), name)]
+
+
+@cache
+def all_jobs() -> list[Job[Any]]:
+    return _declared("JOBS")
+
+
+@cache
+def all_sweeps() -> list[Sweep]:
+    return _declared("SWEEPS")
+
+
+def finish_running(timeout: float | None = None) -> None:
+    """Wait for the work that this process has started."""
+    wait([future for job in all_jobs() for future in job.in_flight()], timeout)
+
+
+def run_until_idle() -> None:
+    """Do all the work that is due, and whatever that makes due."""
+    finish_running()
+    while sum(job.start_due() for job in all_jobs()):
+        finish_running()

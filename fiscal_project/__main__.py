@@ -1,0 +1,3 @@
+from fiscal_project.command import main
+
+main()
