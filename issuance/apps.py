@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+
+
+class IssuanceConfig(AppConfig):
+    name = "issuance"
+    verbose_name = _("Issuance")
+
+    def ready(self) -> None:
+        from issuance.layouts import xsd
+
+        xsd.configure(settings.SCHEMA_DIR or None)

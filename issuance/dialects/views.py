@@ -1,0 +1,181 @@
+"""What the three dialects' views have in common."""
+
+import json
+import logging
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.db import DatabaseError
+from django.http import HttpResponse
+from django.http.request import RawPostDataException, split_domain_port
+from django.http.response import HttpResponseBase
+from django.utils import translation
+from django.utils.http import content_disposition_header
+from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.models import Credential, Environment, RefusedRequest
+from accounts.requests import redacted, request_id, storable
+from issuance.models import HistoryEntry, Reference
+
+READING = ("GET", "HEAD", "OPTIONS")
+
+logger = logging.getLogger(__name__)
+
+
+class UnreadableBody(Exception):
+    """The message is a Portuguese sentence."""
+
+
+class EmptyBody(UnreadableBody):
+    pass
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} não é um número")
+
+
+def parse_json_object(raw: bytes) -> dict[str, Any]:
+    if not raw.strip():
+        raise EmptyBody("Recebida requisição vazia quando eram esperados dados.")
+    try:
+        body = json.loads(raw, parse_float=Decimal, parse_constant=_refuse_constant)
+    except UnicodeDecodeError:
+        raise UnreadableBody("O corpo da requisição deve estar em UTF-8.") from None
+    except (RecursionError, InvalidOperation):
+        raise UnreadableBody("O JSON recebido tem níveis demais ou um número grande demais.") from None
+    except ValueError as error:
+        raise UnreadableBody(f"Existe um problema no JSON recebido: {error}") from None
+    if not isinstance(body, dict):
+        raise UnreadableBody("O corpo da requisição deve ser um objeto JSON.")
+    return body
+
+
+def file_response(content: bytes, content_type: str, name: str) -> HttpResponse:
+    headers = {
+        "Content-Disposition": content_disposition_header(False, name) or "",
+        "Cache-Control": "private",
+    }
+    return HttpResponse(content, content_type, headers=headers)
+
+
+class AlwaysJson(BaseContentNegotiation):
+    """The vendors answer JSON whatever `Accept` says, and their clients send all sorts."""
+
+    def select_parser(self, request: Request, parsers: Any) -> Any:
+        return next(iter(parsers))
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class DialectView(APIView):
+    """Authenticates, turns exceptions into the dialect's errors, and leaves a trace of each write."""
+
+    dialect: str
+    content_negotiation_class = AlwaysJson
+    # Set by a view once it knows them: the reference that the request is about, or just the text that was sent.
+    reference: Reference | None = None
+    reference_value = ""
+
+    def authenticate(self, request: Request) -> Credential | None:
+        """The caller's credential, or raise. None on the routes that need none."""
+        raise NotImplementedError
+
+    def error_response(self, error: Exception) -> HttpResponseBase | None:
+        """None for an exception that the dialect has no answer for."""
+        raise NotImplementedError
+
+    def server_error_response(self) -> HttpResponseBase:
+        raise NotImplementedError
+
+    @property
+    def credential(self) -> Credential:
+        assert isinstance(self.request.auth, Credential)
+        return self.request.auth
+
+    @cached_property
+    def body(self) -> dict[str, Any]:
+        """JSON, whatever Content-Type says: the vendors' own samples send it as a form."""
+        try:
+            return parse_json_object(self.request.body)
+        except RequestDataTooBig:
+            raise UnreadableBody(
+                f"O corpo da requisição passa de {settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20} MB."
+            ) from None
+
+    @property
+    def optional_body(self) -> dict[str, Any]:
+        try:
+            return self.body
+        except EmptyBody:
+            return {}
+
+    @property
+    def host_environment(self) -> str | None:
+        """The environment that the operator gave this host name, if any."""
+        host = split_domain_port(self.request.get_host())[0]
+        if host in settings.PRODUCTION_HOSTS:
+            return Environment.PRODUCTION
+        return Environment.HOMOLOGATION if host in settings.HOMOLOGATION_HOSTS else None
+
+    def perform_authentication(self, request: Request) -> None:
+        translation.activate("pt-br")  # API messages are in Portuguese, whatever the client's language
+        request.auth = None
+        request.auth = self.authenticate(request)
+
+    def check_permissions(self, request: Request) -> None:
+        """A credential reaches only its own account's rows, through each view's queries."""
+
+    def handle_exception(self, exc: Exception) -> Response:
+        response = self.error_response(exc)
+        if response is None:
+            logger.error("%s %s failed", self.request.method, request_id.get(), exc_info=exc)
+            response = self.server_error_response()
+        return response  # type: ignore[return-value]
+
+    def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
+        if request.method not in READING and isinstance(getattr(request, "_auth", None), Credential):
+            try:
+                self._leave_trace(response)
+            except DatabaseError:
+                logger.exception("The trace of %s was not saved", request_id.get())
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def _leave_trace(self, response: Response) -> None:
+        facts = {
+            "method": self.request.method,
+            "path": storable(self.request.path),
+            "status": response.status_code,
+        }
+        answer = redacted(getattr(response, "data", None))
+        refused = response.status_code >= 400
+        if self.reference is not None:
+            HistoryEntry.objects.create(
+                reference=self.reference,
+                what="request",
+                detail={**facts, "response": answer, **({"body": self._redacted_body()} if refused else {})},
+                request_id=request_id.get(),
+            )
+        elif refused:
+            RefusedRequest.objects.create(
+                **facts,
+                request_id=request_id.get(),
+                account_id=self.credential.account_id,
+                environment=self.credential.environment,
+                dialect=self.dialect,
+                reference=storable(self.reference_value, 255),
+                request_body=self._redacted_body(),
+                response_body=answer,
+            )
+
+    def _redacted_body(self) -> Any:
+        with suppress(UnreadableBody, RawPostDataException):
+            return redacted(self.body)
+        return None

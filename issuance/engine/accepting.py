@@ -1,0 +1,110 @@
+"""The engine's first door: `accept`, inside the caller's transaction. `dispatch` follows the commit."""
+
+from dataclasses import asdict, dataclass
+
+from django.db import IntegrityError
+from django.db.models import QuerySet
+
+from accounts.ids import new_id
+from accounts.models import Profile
+from issuance.engine import attempts, contingency, exchanges, health, history, numbers, states
+from issuance.engine.refusals import ReferenceTaken
+from issuance.engine.transmission import TRANSMISSION
+from issuance.layouts.drafts import Draft
+from issuance.models import Dialect, Document, Exchange, Reference, Status
+from issuance.models.documents import AUTOMATIC_PREFIX, REISSUABLE
+
+HEAVY = ("signed_xml", "receipt", "source")
+
+
+@dataclass(frozen=True)
+class Accepted:
+    document: Document
+    first_send: Exchange | None  # None when the attempt was left to the workers
+
+
+def scope_of(dialect: str, profile: Profile) -> str:
+    """An ACBr reference is unique in its account; the others, in their company and environment."""
+    return f"{dialect}:{profile.company.account_id if dialect == Dialect.ACBR else profile.pk}"
+
+
+def references() -> QuerySet[Reference]:
+    """With the current document and attempt, less their XML."""
+    return Reference.objects.select_related("document__attempt").defer(
+        *(f"document__attempt__{name}" for name in HEAVY)
+    )
+
+
+def find_reference(dialect: str, profile: Profile, value: str) -> Reference | None:
+    for reference in references().filter(scope=scope_of(dialect, profile), value=value):
+        document = reference.document
+        document.reference, document.attempt.document = reference, document
+        if reference.profile_id == profile.pk:
+            reference.profile = document.profile = document.attempt.profile = profile
+        return reference
+    return None
+
+
+def accept(
+    profile: Profile, dialect: str, reference: Reference | str | None, draft: Draft, *, urgent: bool = True
+) -> Accepted:
+    """Bind the reference, number and sign the note. After the commit it reaches an outcome by itself.
+
+    `reference` is a new value, None for an automatic one, or a Reference whose failed document this replaces.
+    A note that is not `urgent` is left to the workers when this process is busy.
+    Raises ReferenceTaken, NumberUnavailable, NotReady or LayoutError; the transaction must then roll back.
+    """
+    document = Document(profile=profile, kind=draft.kind, **asdict(draft.summary))
+    document.reference = _bind(profile, dialect, reference, document)
+
+    series = getattr(profile, f"{draft.kind}_series") if draft.series is None else draft.series
+    counter = numbers.locked_counter(profile, draft.kind, series)
+    if draft.number is None:
+        number = numbers.allocate(counter, document.pk)
+    else:
+        number = numbers.take(counter, draft.number, document.pk)
+    document.attempt = attempt = attempts.sealed_attempt(
+        document,
+        profile,
+        draft,
+        series,
+        number,
+        contingency.first_route(profile, draft),
+        realm=profile.realm,
+        number_from_caller=draft.number is not None,
+        movable=draft.route is None,
+    )
+    # An offline note that Carimbo chose to make has nowhere to go yet.
+    waits = (attempt.offline and attempt.movable) or health.blocked_until(attempt, "attempt")
+    sends_now = not waits and (urgent or TRANSMISSION.has_room(attempt))
+    if sends_now:
+        attempt.lease_new()
+    if attempt.offline:
+        document.status = Status.OFFLINE
+    document.save(force_insert=True)
+    attempt.save(force_insert=True)
+    history.record(document, "accepted", **states.describe(attempt), emission_type=attempt.emission_type)
+    return Accepted(document, exchanges.begin(attempt, exchanges.SEND) if sends_now else None)
+
+
+def _bind(profile: Profile, dialect: str, reference: Reference | str | None, document: Document) -> Reference:
+    if isinstance(reference, Reference):
+        failed = Document.objects.select_for_update(no_key=True).filter(
+            pk=reference.document_id, status__in=REISSUABLE
+        )
+        unchanged = Reference.objects.filter(pk=reference.pk, document=reference.document_id)
+        if not (failed.values_list("pk") and unchanged.update(document=document.pk)):
+            raise ReferenceTaken
+        reference.document = document
+        return reference
+    try:
+        return Reference.objects.create(
+            scope=scope_of(dialect, profile),
+            value=reference or f"{AUTOMATIC_PREFIX}{new_id().hex}",
+            dialect=dialect,
+            kind=document.kind,
+            profile=profile,
+            document=document,
+        )
+    except IntegrityError:
+        raise ReferenceTaken from None

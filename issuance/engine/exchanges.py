@@ -1,0 +1,166 @@
+"""Requests to an authority: recorded before they leave, and read back to decide what comes next."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from accounts.alarms import raise_alarm, resolve_alarms
+from accounts.requests import storable
+from issuance.authority.answers import Answer, Verdict
+from issuance.engine import budgets, health, links
+from issuance.engine.issuers import certificate_lack
+from issuance.layouts.drafts import Kind
+from issuance.models import Event, Exchange, Voiding
+from issuance.models.base import Message
+
+SEND, QUERY = Exchange.Operation.SEND, Exchange.Operation.QUERY
+# Sends that may have had an effect: still open, unanswered, or answered "I already have it".
+DOUBTFUL = ("", Verdict.UNKNOWN, Verdict.DUPLICATE, Verdict.UNLINKED)
+# How long an authority may still be working on a request that its sender has given up on.
+QUARANTINE = timedelta(seconds=30)
+# At 300 s an hour holds fewer than the 20 repeats that earn a 656.
+RETRY_SECONDS = (1, 1, 2, 4, 8, 15, 15, 30, 30, 60, 120, 300)
+CERTIFICATE_RECHECK = timedelta(seconds=30)
+REFUSED_CERTIFICATE_RETRY = timedelta(minutes=10)
+LONGEST_MESSAGE = 4000
+
+
+class Trail:
+    """A message's exchanges so far, oldest first."""
+
+    def __init__(self, message: Message) -> None:
+        self.all = list(Exchange.objects.filter(subject=message.pk).defer("response").order_by("pk"))
+        self.last = self.all[-1] if self.all else None
+        self.sends = [each for each in self.all if each.operation == SEND]
+        self.last_send = self.sends[-1] if self.sends else None
+        self.doubtful = [each for each in self.sends if each.verdict in DOUBTFUL]
+
+    def last_send_was(self, *verdicts: Verdict) -> bool:
+        return self.last_send is not None and self.last_send.verdict in verdicts
+
+    def last_query_said(self, *verdicts: Verdict) -> bool:
+        """The newest exchange is a query, with one of these answers."""
+        return self.last is not None and self.last.operation == QUERY and self.last.verdict in verdicts
+
+    @property
+    def quarantine_end(self) -> datetime:
+        """Before this, "not found" is not final."""
+        timeout = timedelta(seconds=settings.AUTHORITY_TIMEOUT)
+        relevant = [*self.doubtful, *(each for each in self.sends if each.verdict == Verdict.REJECTED)]
+        return max(each.finished_at or each.started_at + timeout for each in relevant) + QUARANTINE
+
+    @property
+    def certainly_absent(self) -> bool:
+        """As certain as can be had: no send could have arrived, or a query after the quarantine found nothing."""
+        if not self.doubtful:
+            return True
+        assert self.last
+        return self.last_query_said(Verdict.NOT_FOUND) and self.last.started_at >= self.quarantine_end
+
+
+def service_of(message: Message, operation: str) -> str:
+    return "query" if operation == QUERY else type(message).__name__.lower()
+
+
+def obstacle(message: Message, trail: Trail, operation: str) -> datetime | None:
+    """When to look again, if the company's certificate or a block rules this request out for now."""
+    profile, last, now = message.profile, trail.last, timezone.now()
+    refused = (
+        last is not None
+        and last.verdict == Verdict.CERTIFICATE
+        and last.certificate == profile.certificate_id
+        and now < last.started_at + REFUSED_CERTIFICATE_RETRY
+    )
+    lack = certificate_lack(profile)
+    if lack or refused:
+        cause = lack.message if lack else "A autoridade recusou o certificado."
+        raise_alarm("certificate", profile.pk, profile, f"{cause} Há documentos à espera de sua renovação.")
+        return now + CERTIFICATE_RECHECK
+    if (
+        last is not None
+        and last.verdict == Verdict.CERTIFICATE
+        and last.certificate != profile.certificate_id
+    ):
+        resolve_alarms(profile.pk, "certificate")
+    return health.blocked_until(message, service_of(message, operation))
+
+
+def debit_query(
+    message: Message, key: str, pace: tuple[int, ...] = budgets.RECOVERY_QUERIES
+) -> datetime | None:
+    """The national NFS-e system publishes no limit on queries."""
+    return None if message.kind == Kind.NFSE else budgets.debit(budgets.key_subject(message.realm, key), pace)
+
+
+def lock_message(message: Event | Voiding) -> None:
+    """Lock the row, and bring its state and lease up to date."""
+    row = type(message).objects.select_for_update(no_key=True).filter(pk=message.pk)
+    message.state, token = row.values_list("state", "lease_token").get()
+    if token != message.lease_token:
+        message.lease_token = None
+
+
+def begin(message: Message, operation: str) -> Exchange:
+    return Exchange.objects.create(
+        subject=message.pk, operation=operation, certificate=message.profile.certificate_id
+    )
+
+
+def back_off(message: Message) -> None:
+    seconds = RETRY_SECONDS[min(message.tries, len(RETRY_SECONDS) - 1)]
+    message.release(timezone.now() + timedelta(seconds=seconds), tries=message.tries + 1)
+
+
+@contextmanager
+def performed(
+    message: Message, exchange: Exchange, request: Callable[[Any], Answer], key: str = ""
+) -> Iterator[Answer]:
+    """Make the request, then open the transaction that records its answer.
+
+    The answer is recorded even if the block fails, and whether or not the lease is still held.
+    """
+    answer = links.ask(message.profile, message.realm, message.kind, message.authorizer, request)
+    try:
+        with transaction.atomic():
+            _close(exchange, answer)
+            yield answer
+    except Exception:
+        _close(exchange, answer)
+        raise
+    if exchange.operation == QUERY and answer.verdict == Verdict.UNSENT:
+        budgets.refund(budgets.key_subject(message.realm, key))
+    links.note_proof(message.profile, message.realm, answer)
+    health.observe(message, service_of(message, exchange.operation), answer)
+
+
+def words_of(said: Answer | Exchange) -> dict[str, Any]:
+    """The authority's code and text, as a message's or an exchange's fields."""
+    return {
+        "code": storable(said.code, 20),
+        "message": storable(said.message, LONGEST_MESSAGE),
+        "notices": [[storable(code), storable(text, LONGEST_MESSAGE)] for code, text in said.notices],
+    }
+
+
+def receipt_of(answer: Answer) -> dict[str, Any]:
+    return {
+        **words_of(answer),
+        "protocol": answer.protocol,
+        "received_at": answer.received_at or timezone.now(),
+        "receipt": answer.receipt,
+    }
+
+
+def _close(exchange: Exchange, answer: Answer) -> None:
+    Exchange.objects.filter(pk=exchange.pk).update(
+        finished_at=timezone.now(),
+        verdict=answer.verdict,
+        http_status=answer.http_status,
+        response=answer.raw,
+        **words_of(answer),
+    )

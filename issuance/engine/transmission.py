@@ -1,0 +1,165 @@
+"""Taking an attempt to its outcome. Each next step follows from the exchanges on record."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.work.jobs import Job
+from accounts.work.leases import claim, holding
+from issuance.authority.answers import TURNED_AWAY, Verdict
+from issuance.engine import attempts, contingency, exchanges, settlement, states
+from issuance.engine.exchanges import QUERY, SEND, Trail
+from issuance.layouts.drafts import Kind
+from issuance.layouts.problems import LayoutError
+from issuance.models import Attempt, Exchange, Status
+
+# Rule 704: SEFAZ takes an online NFC-e only this long after its dhEmi.
+NFCE_LIFETIME = timedelta(minutes=5)
+EXPIRED = {"code": "704", "message": "A NFC-e não chegou à SEFAZ nos 5 minutos após a emissão. Emita outra."}
+
+
+def transmit(attempt: Attempt, exchange: Exchange | None = None) -> None:
+    """Work on a claimed attempt until it must wait. `exchange` is a send already on record."""
+    just_claimed = exchange is None
+    while attempt.lease_token:
+        if exchange is None:
+            with transaction.atomic():
+                states.lock(attempt)
+                step = _next_step(attempt, just_claimed) if attempt.lease_token else None
+            if isinstance(step, Attempt):
+                _continue_with(step)
+            if not isinstance(step, Exchange):
+                return
+            exchange = step
+        perform(attempt, exchange)
+        exchange, just_claimed = None, False
+
+
+def perform(attempt: Attempt, exchange: Exchange) -> None:
+    sending, key = exchange.operation == SEND, attempt.query_key
+    xml = bytes(attempt.signed_xml) if sending else b""
+    with exchanges.performed(
+        attempt, exchange, lambda client: client.authorize(xml) if sending else client.query(key), key
+    ) as answer:
+        states.lock(attempt)
+        states.learn(attempt, answer)
+
+
+def _continue_with(successor: Attempt) -> None:
+    for claimed in claim(attempts_with_context(), [successor.pk]):
+        with holding(claimed):
+            transmit(claimed)
+
+
+def _next_step(attempt: Attempt, just_claimed: bool) -> Exchange | Attempt | None:
+    """An exchange to perform, a successor to go on with, or nothing once the attempt is released."""
+    trail = Trail(attempt)
+    if attempt.state != Attempt.State.PENDING:
+        return settlement.next_step(attempt, trail, just_claimed)
+    if trail.certainly_absent and _is_refused(attempt, trail):
+        return _conclude(attempt, trail)
+    if successor := contingency.reroute(attempt, trail):
+        return successor
+    must_ask = _is_refused(attempt, trail) or (
+        trail.last_send_was(Verdict.DUPLICATE) and not trail.last_query_said(Verdict.NOT_FOUND)
+    )
+    if must_ask and trail.last_query_said(Verdict.NOT_FOUND) and timezone.now() < trail.quarantine_end:
+        attempt.release(trail.quarantine_end)
+        return None
+    if not (just_claimed or _is_worth_going_on(trail)):
+        exchanges.back_off(attempt)
+        return None
+    # Resending the same bytes is always safe, so an optional query is skipped when it would be wasted.
+    may_ask = (
+        bool(trail.doubtful)
+        and not trail.last_query_said(Verdict.NOT_FOUND)
+        and not attempts.is_down(attempt)
+    )
+    if must_ask or (may_ask and trail.last is trail.last_send):
+        wait = exchanges.obstacle(attempt, trail, QUERY) or exchanges.debit_query(attempt, attempt.query_key)
+        if not wait:
+            return exchanges.begin(attempt, QUERY)
+        if must_ask:
+            attempt.release(wait)
+            return None
+    return _send(attempt, trail)
+
+
+def _send(attempt: Attempt, trail: Trail) -> Exchange | Attempt | None:
+    if wait := exchanges.obstacle(attempt, trail, SEND):
+        attempt.release(wait)
+        return None
+    if attempt.signed_with != attempt.profile.certificate_id and not trail.doubtful:
+        # The old signature would be refused along with the old certificate. Key and digest stay the same.
+        return attempts.succeed(attempt, attempts.reopened(attempt), attempts.route_of(attempt))
+    return exchanges.begin(attempt, SEND)
+
+
+def _is_worth_going_on(trail: Trail) -> bool:
+    """Without a pause: the first doubt is looked into at once, and so is any word of a duplicate."""
+    assert trail.last
+    if trail.last.operation == SEND:
+        return trail.last.verdict == Verdict.DUPLICATE or (
+            trail.last.verdict == Verdict.UNKNOWN and len(trail.sends) == 1
+        )
+    first_doubt = len(trail.sends) == 1 and not trail.last_send_was(Verdict.DUPLICATE)
+    return first_doubt and trail.last.verdict == Verdict.NOT_FOUND
+
+
+def _is_refused(attempt: Attempt, trail: Trail) -> bool:
+    """Sending these bytes again cannot succeed."""
+    last = trail.last_send
+    if last is None:
+        return _has_expired(attempt) and attempt.created_at < timezone.now() - NFCE_LIFETIME
+    if last.verdict in (Verdict.REJECTED, Verdict.SWITCHED_OFF) or _has_expired(attempt):
+        return True
+    if last.verdict == Verdict.SVC_OFF:
+        return not attempt.movable
+    # A certificate that has worked before may be refused in passing, and can be renewed: that work waits.
+    hopeless = last.verdict == Verdict.CERTIFICATE and (bool(last.code) or not attempt.profile.proven)
+    return hopeless and len(trail.all) == 1 and not attempt.offline
+
+
+def _has_expired(attempt: Attempt) -> bool:
+    online_nfce = attempt.kind == Kind.NFCE and not attempt.offline
+    return online_nfce and timezone.now() > attempt.document.issued_at + NFCE_LIFETIME
+
+
+def _conclude(attempt: Attempt, trail: Trail) -> Attempt | None:
+    last, doubted = trail.last_send, bool(trail.doubtful)
+    if last and last.verdict == Verdict.REJECTED:
+        try:
+            with transaction.atomic():
+                if successor := contingency.reseal_dps(attempt, trail):
+                    return successor
+        except LayoutError:
+            attempt.refresh_from_db(
+                fields=["state", "due_at", "lease_token"]
+            )  # the other layout cannot say it
+        states.reject(attempt, _with_other_layout(attempt, exchanges.words_of(last)), doubted=doubted)
+    else:
+        told = last is not None and last.verdict in TURNED_AWAY and not _has_expired(attempt)
+        words = exchanges.words_of(last) if last and told else EXPIRED
+        states.reject(attempt, words, status=Status.FAILED, doubted=doubted)
+    return None
+
+
+def _with_other_layout(attempt: Attempt, words: dict[str, object]) -> dict[str, object]:
+    """When both layouts fail the schema, the complaint about the first is the likelier cause."""
+    if words["code"] != contingency.WRONG_LAYOUT:
+        return words
+    first = (
+        attempt.document.attempts.filter(code=contingency.WRONG_LAYOUT)
+        .values("code", "message", "notices")
+        .first()
+    )
+    return dict(first or words)
+
+
+def attempts_with_context() -> QuerySet[Attempt]:
+    return Attempt.objects.select_related("document", "profile__company")
+
+
+TRANSMISSION = Job(attempts_with_context, transmit, threads=256, lanes={"authorizer": 96, "profile_id": 24})

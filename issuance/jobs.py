@@ -1,0 +1,12 @@
+from typing import Any
+
+from accounts.work.jobs import Job, Sweep
+from issuance.engine.budgets import forget_old_budgets
+from issuance.engine.deadlines import watch_deadlines
+from issuance.engine.event_delivery import EVENTS
+from issuance.engine.probes import PROBES
+from issuance.engine.transmission import TRANSMISSION
+from issuance.engine.voidings import VOIDINGS
+
+JOBS: list[Job[Any]] = [TRANSMISSION, EVENTS, VOIDINGS, PROBES]
+SWEEPS = [Sweep(watch_deadlines, minutes=5), Sweep(forget_old_budgets, minutes=60)]

@@ -1,0 +1,23 @@
+from issuance.models.authorities import Block, Budget, Health
+from issuance.models.documents import Attempt, Dialect, Document, Exchange, HistoryEntry, Reference, Status
+from issuance.models.events import Event, Outcome
+from issuance.models.numbering import Counter, Jump, Number, Voiding
+
+__all__ = [
+    "Attempt",
+    "Block",
+    "Budget",
+    "Counter",
+    "Dialect",
+    "Document",
+    "Event",
+    "Exchange",
+    "Health",
+    "HistoryEntry",
+    "Jump",
+    "Number",
+    "Outcome",
+    "Reference",
+    "Status",
+    "Voiding",
+]
