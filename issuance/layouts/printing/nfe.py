@@ -1,0 +1,125 @@
+"""The DANFE: brazilfiscalreport's, with Carimbo's marks and options, paginated in linear time."""
+
+from typing import Any
+
+from brazilfiscalreport.danfe import (
+    DanfeConfig,
+    DanfeEtiqueta,
+    DanfeEtiquetaConfig,
+    DanfeLayout,
+    DecimalConfig,
+    FooterStamp,
+    ProductDescriptionConfig,
+)
+from brazilfiscalreport.danfe.danfe import resolve_layout
+from brazilfiscalreport.danfe.danfe_moc_7_0 import DanfeMoc70
+from brazilfiscalreport.danfe.danfe_nt_2026_010 import DanfeNt2026010
+from brazilfiscalreport.xfpdf import xFPDF
+
+from issuance.layouts.parsing import to_bytes
+from issuance.layouts.printing import source
+from issuance.layouts.printing.drawing import watermark
+from issuance.layouts.printing.options import Options
+from issuance.layouts.printing.source import Note, find, text
+
+_ISSUER_NAME_POINTS = 12
+
+
+class LinearPaging(xFPDF):
+    """For each page the library measures every remaining item. This shows it only about a pageful."""
+
+    _window = 16
+
+    def _calculate_product_splits(
+        self, products: list[Any], height_product_table: float
+    ) -> tuple[list, list]:
+        while True:
+            fitting, spare = super()._calculate_product_splits(products[: self._window], height_product_table)
+            if spare or self._window >= len(products):
+                self._window = len(fitting) + 2
+                return fitting, products[len(fitting) :]
+            self._window *= 2
+
+
+class _Danfe(LinearPaging):
+    def __init__(self, xml: bytes, note: Note, options: Options) -> None:
+        self.note, self.options = note, options
+        super().__init__(xml, _config(note, options))
+
+    def add_page(self, **settings: Any) -> None:
+        if not self.options.stub:
+            self.receipt_kinds: list[str] = []
+        super().add_page(**settings)
+
+    def text_box(self, text: str, *args: Any, **settings: Any) -> None:
+        super().text_box(text.removesuffix("\nFone: "), *args, **settings)
+
+    def multi_cell(self, w: float, *args: Any, **settings: Any) -> Any:
+        # The issuer's name has room for two lines, and a long one would run into the address.
+        if self.font_size_pt == _ISSUER_NAME_POINTS and self.font_style == "B":
+            room = 1.6 * w  # two lines, less what wrapping wastes
+            self.set_font_size(self.font_size_pt * room / max(room, self.get_string_width(settings["text"])))
+        return super().multi_cell(w, *args, **settings)
+
+    def _get_usage_protocol(self) -> str:
+        return self.note.protocol
+
+    def _get_additional_data_content(self) -> str:
+        return " | ".join(filter(None, (self.note.contingency, super()._get_additional_data_content())))
+
+    def _draw_void_watermark(self) -> None:
+        watermark(self, self.note.marks)
+
+    def _draw_footer_stamp(self) -> None:
+        parts = source.footer_parts(self.options)
+        self.set_font(self.default_font, "", 7)
+        for message, alignment in parts:
+            self.set_xy(self.l_margin, self.h - self.b_margin + 1)
+            self.cell(self.epw, 3, self.long_field(message, self.epw / len(parts)), align=alignment)
+
+
+class _Danfe2026(_Danfe, DanfeNt2026010):
+    pass
+
+
+class _DanfeBefore2026(_Danfe, DanfeMoc70):
+    pass
+
+
+class _Label(DanfeEtiqueta):
+    def __init__(self, note: Note, with_items: bool) -> None:
+        self.note = note
+        super().__init__(to_bytes(note.root), DanfeEtiquetaConfig(display_items=with_items))
+
+    def _draw_watermark(self) -> None:
+        watermark(self, self.note.marks)
+
+
+def _config(note: Note, options: Options) -> DanfeConfig:
+    def places(*tags: str) -> int:
+        return max(source.decimal_places(text(found)) for found in note.root.iter(*tags))
+
+    return DanfeConfig(
+        logo=source.logo(options),
+        # The library would round a unit price to four places, and the line would no longer multiply out.
+        decimal_config=DecimalConfig(
+            price_precision=max(2, places("{*}vUnCom", "{*}vUnTrib")),
+            quantity_precision=max(2, places("{*}qCom", "{*}qTrib")),
+        ),
+        product_description_config=ProductDescriptionConfig(display_branch=True),  # lots and expiry dates
+        footer_stamp=FooterStamp(text=options.footer, height=3),
+    )
+
+
+def pdf(note: Note, options: Options) -> bytes:
+    name, trade_name = find(note.root, "emit", "xNome"), text(note.root, "emit", "xFant")
+    if options.trade_name and trade_name and name is not None:
+        name.text = f"{trade_name} - {name.text}"
+    if options.format in ("simplificado", "etiqueta"):
+        return bytes(_Label(note, with_items=options.format == "simplificado").output())
+    if (orientation := find(note.root, "ide", "tpImp")) is not None:
+        landscape = options.format == "paisagem" or (options.format == "padrao" and orientation.text == "2")
+        orientation.text = "2" if landscape else "1"
+    xml = to_bytes(note.root)
+    layout = _DanfeBefore2026 if resolve_layout(xml) is DanfeLayout.MOC_7_0 else _Danfe2026
+    return bytes(layout(xml, note, options).output())
