@@ -33,3 +33,13 @@ def to_decimal(value: object) -> Decimal:
     if number.copy_abs() >= _TOO_LARGE:
         raise ValueError("é grande demais")
     return number
+
+
+def is_zero(value: object) -> bool:
+    """Whether this is zero in any spelling, or a group that holds only zeros."""
+    if isinstance(value, dict):
+        return bool(value) and all(map(is_zero, value.values()))
+    try:
+        return not to_decimal(value)
+    except ValueError:
+        return False
