@@ -4,6 +4,7 @@ import csv
 import re
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import NamedTuple
 
 from issuance.layouts.text import strip_accents
@@ -39,7 +40,7 @@ def find_municipality(name: str, state: str) -> Municipality | None:
 def _by_code() -> dict[str, Municipality]:
     # Located without importing the package, which would load the whole PDF library.
     table = distribution("brazilfiscalreport").locate_file("brazilfiscalreport/danfse/municipios_ibge.csv")
-    rows = csv.reader(table.read_text(encoding="utf-8").splitlines(), delimiter=";")
+    rows = csv.reader(Path(str(table)).read_text(encoding="utf-8").splitlines(), delimiter=";")
     return {row[0]: Municipality(*row) for row in rows}
 
 

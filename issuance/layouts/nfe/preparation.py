@@ -67,6 +67,8 @@ def prepare(tree: Tree, kind: Kind, issuer: Issuer, *, supplement: Tree | None =
     )
     if tied_to_key:
         source = replace(source, key=numbering.key_of(content["ide"], issuer.tax_id))
+    if len(str(ide.get("dhSaiEnt")).strip()) == len("2027-01-31"):
+        _leave_after_issue(content["ide"])
     if not issuer.production:
         _apply_test_wording(content, kind)
     draft = NoteDraft(content, issuer, source)
@@ -183,6 +185,12 @@ def _with_hint(problem: Problem) -> Problem:
     if problem.path[0] == "emit" and problem.code == "required":
         return replace(problem, message=f"{problem.message} (informe-o ou complete o cadastro da empresa)")
     return problem
+
+
+def _leave_after_issue(ide: Tree) -> None:
+    """A departure given as the day of issue is not meant to precede the issue (506)."""
+    if ide["dhSaiEnt"][:10] == ide["dhEmi"][:10]:
+        ide["dhSaiEnt"] = max(ide["dhSaiEnt"], ide["dhEmi"])
 
 
 def _apply_test_wording(content: Tree, kind: Kind) -> None:

@@ -103,7 +103,7 @@ class Schema:
             node = node and node.find(local_name(element))
             if node and node.max_occurs > 1:
                 path.append(sum(1 for _ in element.itersiblings(element.tag, preceding=True)))
-        message = message.replace(root.tag.removesuffix(local_name(root)), "")
+        message = message.replace(str(root.tag).removesuffix(local_name(root)), "")
         return problems.Problem(tuple(path[1:]), "format", f"não segue o esquema oficial: {message}")
 
     def _compiled(self) -> _Compiled:

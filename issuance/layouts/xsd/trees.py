@@ -12,7 +12,7 @@ from issuance.layouts.xsd.model import Node
 
 def build(node: Node, checked: Tree) -> etree._Element:
     """The element for a tree that came from `check` or `to_tree`, in the tree's own order."""
-    root = etree.Element(node.tag, nsmap={None: node.tag[1:].partition("}")[0]})  # type: ignore[dict-item]
+    root = etree.Element(node.tag, nsmap={None: node.tag[1:].partition("}")[0]})
     _fill(root, node, checked)
     return root
 

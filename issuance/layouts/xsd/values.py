@@ -38,6 +38,8 @@ class Value:
         self.options = facets.options
         self.patterns = [re.compile(pattern, re.ASCII) for pattern in facets.patterns]
         self.multiline = bool(self.patterns) and self.matches("a\nb")
+        # Free text has no other spelling. Its patterns all name the Latin-1 range.
+        self.is_code = bool(self.options) or (bool(self.patterns) and "ÿ" not in "".join(facets.patterns))
         self.takes_empty = bool(self.patterns) and self.accepts("")
 
     def matches(self, text: str) -> bool:
@@ -55,6 +57,8 @@ class Value:
     def format(self, value: object, style: Style) -> str:
         if isinstance(value, str):
             text = normalize(value, fold=style.fold, multiline=self.multiline)
+        elif type(value) is int and value.bit_length() < 200:  # an access key may come as a number
+            text = str(value)
         elif isinstance(value, int | float | Decimal) and not isinstance(value, bool):
             number = to_decimal(value)
             text = str(int(number)) if number == int(number) else str(number)
@@ -62,25 +66,33 @@ class Value:
             raise ValueError("deve ser um texto ou um número")
         if not text or self.accepts(text):
             return text
-        for spelling in self._respellings(text):
+        for spelling in (
+            self._respellings(text, was_number=not isinstance(value, str)) if self.is_code else ()
+        ):
             if self.accepts(spelling):
                 return spelling
         raise ValueError(self._complaint(text))
 
-    def _respellings(self, text: str) -> Iterator[str]:
-        """The same code as it is usually written. Free text has no other spelling."""
-        if self.matches("a b") and not self.options:
-            return
+    def _respellings(self, text: str, *, was_number: bool) -> Iterator[str]:
+        """The same code as it is usually written."""
+        is_count = self.accepts("1")
         yield (text := text.upper())
         if whole := _WHOLE.fullmatch(text):
             yield (text := whole[1])
         # "01310-100" is a code with punctuation, but 1.234 volumes are not 1234.
-        elif len(bare := _PUNCTUATION.sub("", text)) >= 4 and text[0] != "-" and not self.accepts("1"):
+        elif len(bare := _PUNCTUATION.sub("", text)) >= 4 and text[0] != "-" and not is_count:
             yield (text := bare)
-        if text.isascii() and text.isdigit():
-            yield text.lstrip("0") or "0"
-            # A long code (CEP, NCM) that lacks several digits was cut short, not stored as a number.
-            yield from (text.zfill(width) for width in range(len(text) + 1, max(len(text) + 1, 6) + 1))
+        if not (text.isascii() and text.isdigit()):
+            return
+        if self.options or is_count:
+            text = text.lstrip("0") or "0"
+            yield text
+        if was_number:
+            yield f"0{text}"
+        # A long code (CEP, NCM) that lacks several digits was cut short, not stored as a number.
+        for width in range(len(text) + 1, max(len(text) + 1, 6) + 1):
+            if not self.accepts(text.zfill(width + 1)):  # only a fixed length tells how many zeros
+                yield text.zfill(width)
 
     def _complaint(self, text: str) -> str:
         if self.options:

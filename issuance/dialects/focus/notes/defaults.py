@@ -21,8 +21,10 @@ def complete(tree: Tree, kind: Kind, issuer: Issuer, *, offline: bool) -> list[P
     """Completes `tree` in place."""
     for name in ("ide", "transp", "pag"):
         tree.setdefault(name, {})
-    problems = _complete_addresses(tree)
+    problems = _complete_addresses(tree, issuer)
     _complete_recipient(tree, kind)
+    if kind == Kind.NFE:
+        problems += _missing_from_recipient(tree["dest"])
     _complete_identification(tree, kind, issuer)
     problems += _complete_contingency(tree["ide"], offline)
     reduction = tree["ide"].get("gCompraGov", {}).get("pRedutor", ZERO)
@@ -38,9 +40,11 @@ def complete(tree: Tree, kind: Kind, issuer: Issuer, *, offline: bool) -> list[P
     return problems
 
 
-def _complete_addresses(tree: Tree) -> list[Problem]:
+def _complete_addresses(tree: Tree, issuer: Issuer) -> list[Problem]:
+    if own := tree.get("emit", {}).get("enderEmit"):
+        own.setdefault("UF", issuer.state)
     addresses: dict[Path, Tree | None] = {
-        ("emit", "enderEmit"): tree.get("emit", {}).get("enderEmit"),
+        ("emit", "enderEmit"): own,
         ("dest", "enderDest"): tree.get("dest", {}).get("enderDest"),
         ("retirada",): tree.get("retirada"),
         ("entrega",): tree.get("entrega"),
@@ -78,10 +82,16 @@ def _complete_recipient(tree: Tree, kind: Kind) -> None:
         del recipient["IE"]  # the layout says so through the indicator
         recipient.setdefault("indIEDest", "2" if kind == Kind.NFE else "9")
     recipient.setdefault("indIEDest", "1" if "IE" in recipient else "9")
-    if kind == Kind.NFE:
-        recipient.setdefault("enderDest", {})
     if recipient.get("enderDest", {}).get("cMun") == places.ABROAD.code:
         recipient.setdefault("idEstrangeiro", "")
+
+
+def _missing_from_recipient(recipient: Tree) -> list[Problem]:
+    """Optional in the schema, which also serves the NFC-e, but not in an NF-e (724, 726)."""
+    paths: list[Path] = [] if "xNome" in recipient else [("dest", "xNome")]
+    if "enderDest" not in recipient:
+        paths += [("dest", "enderDest", tag) for tag in ("xLgr", "nro", "xBairro", "xMun", "UF")]
+    return [Problem(path, "required", "é obrigatório") for path in paths]
 
 
 def _complete_identification(tree: Tree, kind: Kind, issuer: Issuer) -> None:

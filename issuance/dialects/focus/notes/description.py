@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from issuance.dialects.focus.notes.table import SELECTED, TWINS, Scope, Tags, note_fields
-from issuance.layouts import nfe
+from issuance.dialects.focus.notes.table import SELECTED, TWINS, Scope, Tags, leaf_node, note_fields
+from issuance.layouts import nfe, xsd
 from issuance.layouts.drafts import Tree
+from issuance.layouts.nfe.schemas import content_node
+from issuance.layouts.xsd.values import Amount
 
 _SITUATION_SUFFIXES = {"ICMSPart": "_partilha", "ICMSST": "_st"}
 # Each pair fills the same tag: the first in ICMSST, the second elsewhere.
@@ -19,9 +21,11 @@ def describe_note(xml: bytes) -> dict[str, Any]:
     """`requisicao_nota_fiscal`: every scalar as text, every list present."""
     note = nfe.read(xml)
     content = note["infNFe"] | {"infNFeSupl": note.get("infNFeSupl", {})}
-    description = dict.fromkeys(_NULL_WHEN_ABSENT) | _describe(content, note_fields())
+    description: dict[str, Any] = dict.fromkeys(_NULL_WHEN_ABSENT) | _describe(
+        content, note_fields(), content_node()
+    )
     for item, described in zip(content["det"], description["itens"], strict=True):
-        group = next(iter(item["imposto"].get("ICMS", {})), "")
+        group = next(iter(item.get("imposto", {}).get("ICMS", {})), "")
         if group in _SITUATION_SUFFIXES:
             described["icms_situacao_tributaria"] += _SITUATION_SUFFIXES[group]
         for in_icms_st, elsewhere in _BY_GROUP:
@@ -29,16 +33,27 @@ def describe_note(xml: bytes) -> dict[str, Any]:
     return description
 
 
-def _describe(tree: Tree | str, scope: Scope) -> dict[str, Any]:
+def _describe(tree: Tree | str, scope: Scope, parent: xsd.Node) -> dict[str, Any]:
     description: dict[str, Any] = {}
     for field in scope.values():
         value = next((found for path in field.paths if (found := _value_at(tree, path)) is not None), None)
         if field.entries is not None:
             entries = [value] if isinstance(value, dict) else value or []
-            description[field.name] = [_describe(entry, field.entries) for entry in entries]
+            node = leaf_node(parent, field.paths[0])
+            assert node
+            description[field.name] = [_describe(entry, field.entries, node) for entry in entries]
         elif value is not None:
-            description[field.name] = value
+            description[field.name] = _as_focus_writes(value, leaf_node(parent, field.paths[0]))
     return description
+
+
+def _as_focus_writes(text: str, node: xsd.Node | None) -> str:
+    """Zero is "0"; quantities and rates have their four decimals."""
+    if not node or not isinstance(node.value, Amount):
+        return text
+    whole, _, decimals = text.partition(".")
+    places = 4 if node.value.scale == 4 else 2
+    return f"{whole}.{decimals.ljust(places, '0')}" if text.strip("0.") else "0"
 
 
 def _value_at(tree: Any, path: Tags) -> Any:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from issuance.dialects.errors import FieldError
-from issuance.dialects.focus.notes.table import SELECTED, Field, Scope, Tags, note_fields, spelt
+from issuance.dialects.focus.notes.table import Field, Scope, Tags, leaf_node, note_fields, spelt
 from issuance.layouts import keys, xsd
 from issuance.layouts.drafts import Tree
 from issuance.layouts.money import is_zero, round_money, to_decimal
@@ -66,6 +66,9 @@ class _Placer:
             self.refuse(name, "conflict", f"contradiz outro campo que também preenche {tag}")
 
     def value(self, value: Any, node: xsd.Node, path: Tags, name: str) -> Any:
+        if isinstance(value, dict | list):
+            self.refuse(name, "format", "deve ser um texto ou um número")
+            return None
         try:
             return _converter(node, path)(value)
         except ValueError as error:
@@ -95,7 +98,7 @@ class _Placer:
 
 @lru_cache(maxsize=2048)
 def _converter(parent: xsd.Node, path: Tags) -> Callable[[Any], Any]:
-    node = _leaf(parent, path)
+    node = leaf_node(parent, path)
     tag = node.name if node else ""
     if node and isinstance(node.value, Amount):
         scale = node.value.scale
@@ -112,14 +115,6 @@ def _converter(parent: xsd.Node, path: Tags) -> Callable[[Any], Any]:
     if tag in _ZERO_MEANS_NONE:
         return lambda value: None if is_zero(_code(value)) else _code(value)
     return _code if node and node.value and node.value.options else lambda value: value
-
-
-def _leaf(parent: xsd.Node, path: Tags) -> xsd.Node | None:
-    if SELECTED not in path:
-        return parent.find(*path)
-    tax = parent.find(*path[:-2])
-    assert tax
-    return next(group.children[path[-1]] for group in tax.children.values() if path[-1] in group.children)
 
 
 def _amount(value: Any, scale: int) -> Decimal:

@@ -1,10 +1,11 @@
 """The field table, looked up in both directions."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path as File
 from typing import Any
 
+from issuance.layouts import xsd
 from issuance.layouts.problems import Path
 
 Tags = tuple[str, ...]
@@ -47,7 +48,16 @@ def spelt(name: str, body: dict[str, Any]) -> str:
     return "items" if name == "itens" and body.get("itens") in (None, []) and "items" in body else name
 
 
-def table_tags(tags: Tags) -> Tags:
+@lru_cache(maxsize=2048)
+def leaf_node(parent: xsd.Node, path: Tags) -> xsd.Node | None:
+    if SELECTED not in path:
+        return parent.find(*path)
+    tax = parent.find(*path[:-2])
+    assert tax
+    return next(group.children[path[-1]] for group in tax.children.values() if path[-1] in group.children)
+
+
+def _table_tags(tags: Tags) -> Tags:
     """An item's official path as the table writes it."""
     if len(tags) > 2 and tags[0] == "imposto" and tags[1] in SITUATED_TAXES:
         if len(tags) > 3:
@@ -66,7 +76,7 @@ def name_of(path: Path, body: Any, scope: Scope | None = None) -> str | None:
     for entry in scope.values():
         if entry.entries is not None and path[: len(entry.paths[0])] == entry.paths[0]:
             return _name_in_list(entry, path[len(entry.paths[0]) :], body)
-    tags = table_tags(tuple(step for step in path if isinstance(step, str)))
+    tags = _table_tags(tuple(step for step in path if isinstance(step, str)))
     names = [spelt(e.name, body) for e in scope.values() if any(p[: len(tags)] == tags for p in e.paths)]
     return next((name for name in names if body.get(name) is not None), names[0] if names else None)
 

@@ -29,6 +29,7 @@ GROUPS = {
     tax: {code: tax + suffix for suffix, codes in suffixes.items() for code in codes.split()}
     for tax, suffixes in _SITUATIONS.items()
 }
+_REFORM_TAXES = ("IBSUF", "IBSMun", "CBS")
 # SEFAZ refuses a fund at a rate of zero (880, 881), so a row of zeros stands for no fund.
 _FUNDS = (
     ("pFCP", "vBCFCP", "vFCP"),
@@ -39,23 +40,26 @@ _FUNDS = (
 
 def complete_taxes(taxes: Tree, path: Path, government_reduction: Decimal) -> list[Problem]:
     """Completes an item's `imposto` in place."""
-    if "ICMS" not in taxes and is_zero(taxes.get("ISSQN", 0)):
-        taxes["ICMS"] = {}
-    elif "ISSQN" in taxes and is_zero(taxes.get("ICMS")):
+    for name in ("ISSQN", "ICMSUFDest"):
+        if name in taxes and is_zero(taxes[name]):
+            del taxes[name]
+    if "ISSQN" not in taxes:
+        taxes.setdefault("ICMS", {})
+    elif is_zero(taxes.get("ICMS")) and "CST" not in taxes["ICMS"][SELECTED]:
         del taxes["ICMS"]
     problems = [p for tax in SITUATED_TAXES if tax in taxes for p in _select_group(taxes, tax, (*path, tax))]
     for tax in ("PIS", "COFINS"):
         _compute_contribution(taxes.get(f"{tax}ST", {}), tax)
-    if not is_zero(service := taxes.get("ISSQN", 0)):
+    if service := taxes.get("ISSQN"):
         service.setdefault("indISS", "1")
         _percentage(service, "vISSQN", "vBC", "vAliq")
-    if is_zero(taxes.get("ICMSUFDest", 0)):
-        taxes.pop("ICMSUFDest", None)
-    else:
+    if "ICMSUFDest" in taxes:
         taxes["ICMSUFDest"].setdefault("pICMSInterPart", Decimal(100))
     if "IS" in taxes and not taxes["IS"].get("adRemIS"):
         _percentage(taxes["IS"], "vIS", "vBCIS", "pIS")
     if regular := taxes.get("IBSCBS", {}).get("gIBSCBS"):
+        if is_zero(taxes["IBSCBS"].get("CST")) and not government_reduction:
+            _drop_idle_reliefs(regular)
         _compute_reform(regular, government_reduction)
     return problems
 
@@ -141,8 +145,17 @@ def _defer(icms: Tree, due: str, whole: str, deferred: str) -> None:
         icms.setdefault(due, icms[whole] - icms.get(deferred, ZERO))
 
 
+def _drop_idle_reliefs(regular: Tree) -> None:
+    """Full taxation (CST 000) admits no deferral or reduction group, even one of zeros."""
+    for tax in _REFORM_TAXES:
+        share = regular.get(f"g{tax}", {})
+        for relief in ("gDif", "gDevTrib", "gRed"):
+            if relief in share and is_zero(share[relief]):
+                del share[relief]
+
+
 def _compute_reform(regular: Tree, government_reduction: Decimal) -> None:
-    for tax in ("IBSUF", "IBSMun", "CBS"):
+    for tax in _REFORM_TAXES:
         share = regular.get(f"g{tax}", {})
         if "vBC" not in regular or f"p{tax}" not in share:
             continue
