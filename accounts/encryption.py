@@ -15,7 +15,7 @@ def _cipher(*keys: str) -> MultiFernet:
     return MultiFernet([Fernet(key) for key in keys])
 
 
-class EncryptedField(models.Field):  # type: ignore[type-arg,unused-ignore]
+class EncryptedField(models.Field):
     """Holds bytes. Empty values are stored as they are, and are the only ones that a filter can find."""
 
     empty_values = [None, b"", "", {}]

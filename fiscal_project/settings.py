@@ -125,7 +125,7 @@ Q_CLUSTER = {
     "ack_failures": True,
     "catch_up": False,
     "save_limit": -1,
-    "poll": 0.5,
+    "poll": 0.2,
     "log_level": "WARNING",
 }
 
@@ -139,11 +139,11 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "rest_framework",
+    "fiscal_project",  # ahead of django_q, whose qcluster command it replaces
     "django_q",
     "accounts",
     "issuance",
     "dfe_sync",
-    "fiscal_project",
 ]
 MIDDLEWARE = [
     "accounts.requests.request_id_middleware",

@@ -8,6 +8,7 @@ class IssuanceConfig(AppConfig):
     verbose_name = _("Issuance")
 
     def ready(self) -> None:
-        from issuance.layouts import xsd
+        from issuance.layouts import nfse, xsd
 
         xsd.configure(settings.SCHEMA_DIR or None)
+        nfse.configure(settings.NFSE_SIGNATURE)

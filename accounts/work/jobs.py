@@ -56,6 +56,7 @@ class Job(Generic[Row]):
     def _reset(self) -> None:
         self._pool = ThreadPoolExecutor(MOST_THREADS)
         self._lock = threading.Lock()
+        self.made_room = threading.Event()  # set whenever a row is finished
         self._running: set[Future[None]] = set()
         self._busy: Counter[tuple[str, Any]] = Counter()
 
@@ -121,6 +122,7 @@ class Job(Generic[Row]):
         with self._lock:
             self._running.discard(future)
             self._busy -= lanes
+        self.made_room.set()
 
 
 def _declared(name: str) -> list[Any]:

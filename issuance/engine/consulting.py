@@ -24,9 +24,7 @@ def consult(document: Document) -> Answer:
         attempt,
         exchange,
         lambda client: (
-            ask_for_events(client, attempt.kind, attempt.key)
-            if attempt.key
-            else client.query(attempt.query_key)
+            ask_for_events(client, attempt.key) if attempt.key else client.query(attempt.query_key)
         ),
         attempt.query_key,
     ) as answer:

@@ -130,7 +130,7 @@ def reseal_dps(attempt: Attempt, trail: Trail) -> Attempt | None:
         return None
     if rejection.code == AHEAD_OF_SEFIN:
         draft, layout = attempts.reopened(attempt).backdated(), attempt.layout
-    elif settings.NFSE_LAYOUT == "auto":
+    elif settings.NFSE_LAYOUT == "auto" and attempt.movable:
         draft, layout = attempts.reopened(attempt), "A" if attempt.layout == "B" else "B"
     else:
         return None

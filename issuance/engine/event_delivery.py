@@ -7,12 +7,14 @@ from django.db import transaction
 from accounts.alarms import raise_alarm
 from accounts.work.jobs import Job
 from issuance.authority.answers import Answer, Verdict
+from issuance.authority.sefaz import Sefaz
+from issuance.authority.sefin import Sefin
 from issuance.engine import events, exchanges, history, states
 from issuance.engine.exchanges import QUERY, SEND, Trail
-from issuance.layouts.drafts import Kind
 from issuance.models import Attempt, Event, Exchange, Outcome
 from issuance.models.events import CANCELLATION_BY_SUBSTITUTION
 
+CLAIMS = (Verdict.DUPLICATE, Verdict.UNLINKED, Verdict.CANCELLED)
 REFUSALS = (Verdict.REJECTED, Verdict.SWITCHED_OFF, Verdict.NOT_FOUND)
 # A query that gives one of these has listed the note's events; ours would have been registered from it.
 LISTINGS = (Verdict.AUTHORIZED, Verdict.CANCELLED, Verdict.NOT_FOUND)
@@ -23,15 +25,18 @@ def deliver(event: Event) -> None:
     while event.lease_token:
         with transaction.atomic():
             _lock(event)
-            exchange = _next_step(event, Trail(event), just_claimed) if event.lease_token else None
+            trail = Trail(event)
+            if event.lease_token:
+                _conclude(event, trail)
+            exchange = _next_exchange(event, trail, just_claimed) if event.lease_token else None
         if exchange is None:
             return
         _perform(event, exchange)
         just_claimed = False
 
 
-def ask_for_events(client: Any, kind: str, key: str) -> Answer:
-    return (client.voiding_events if kind == Kind.NFSE else client.query)(key)  # type: ignore[no-any-return,unused-ignore]
+def ask_for_events(client: Sefaz | Sefin, key: str) -> Answer:
+    return client.voiding_events(key) if isinstance(client, Sefin) else client.query(key)
 
 
 def _lock(event: Event) -> None:
@@ -45,7 +50,7 @@ def _perform(event: Event, exchange: Exchange) -> None:
     with exchanges.performed(
         event,
         exchange,
-        lambda client: client.send_event(xml) if sending else ask_for_events(client, event.kind, event.key),
+        lambda client: client.send_event(xml) if sending else ask_for_events(client, event.key),
         event.key,
     ) as answer:
         _lock(event)
@@ -59,34 +64,39 @@ def _perform(event: Event, exchange: Exchange) -> None:
             _register(event, exchanges.receipt_of(answer))
 
 
-def _next_step(event: Event, trail: Trail, just_claimed: bool) -> Exchange | None:
-    last, note = trail.last_send, event.attempt
+def _conclude(event: Event, trail: Trail) -> None:
+    """Register or reject the event, if the exchanges so far settle it."""
+    last, newest, note = trail.last_send, trail.last, event.attempt
+    if last is None or newest is None:
+        return
     listed = trail.last_query_said(*LISTINGS)
-    claimed = trail.last_send_was(Verdict.DUPLICATE, Verdict.UNLINKED, Verdict.CANCELLED)
-    refused = trail.last_send_was(*REFUSALS)
-    if last and note is None and claimed:
-        # A recipient cannot query the note, and its event has no content that could differ.
-        return _register(event, {**exchanges.words_of(last), "received_at": last.finished_at})
-    if last and note and event.cancels and note.state == Attempt.State.CANCELLED:
-        return _register(
-            event, {**exchanges.words_of(trail.all[-1]), "received_at": trail.all[-1].finished_at}
-        )
-    if last and refused and (listed or note is None or not trail.doubtful):
-        return _reject(event, last)
-    if last and claimed and listed and sum(each.verdict == last.verdict for each in trail.sends) > 1:
-        return _reject(event, last)  # something else on the note stands in the way (E0840)
-    news = trail.last is last and (claimed or refused or len(trail.sends) == 1) and bool(trail.doubtful)
-    if not (just_claimed or news or (listed and len(trail.sends) == 1)):
-        return exchanges.back_off(event)
-    must_ask = (claimed or refused) and not listed
-    if note and (must_ask or (trail.doubtful and trail.last is last)):
+    # A recipient cannot query the note, and its event has no content that could differ: 573 is enough.
+    done = note.state == Attempt.State.CANCELLED and event.cancels if note else last.verdict in CLAIMS
+    refused = last.verdict in REFUSALS and (listed or note is None or not trail.doubtful)
+    # Twice "I have it" with no such event listed: something else on the note stands in the way (E0840).
+    hindered = last.verdict in CLAIMS and listed and sum(each.verdict in CLAIMS for each in trail.sends) > 1
+    if done:
+        _register(event, {**exchanges.words_of(newest), "received_at": newest.finished_at})
+    elif refused or hindered:
+        _reject(event, last)
+
+
+def _next_exchange(event: Event, trail: Trail, just_claimed: bool) -> Exchange | None:
+    """Or nothing, once the event is released."""
+    must_ask = trail.last_send_was(*CLAIMS, *REFUSALS) and not trail.last_query_said(*LISTINGS)
+    unchecked = bool(trail.doubtful) and trail.last is trail.last_send
+    first_doubt = len(trail.sends) == 1 and (unchecked or trail.last_query_said(*LISTINGS))
+    if not (just_claimed or first_doubt or (must_ask and unchecked)):
+        exchanges.back_off(event)
+        return None
+    wait = None
+    if event.attempt and (must_ask or unchecked):
         wait = exchanges.obstacle(event, trail, QUERY) or exchanges.debit_query(event, event.key)
         if not wait:
             return exchanges.begin(event, QUERY)
-        if must_ask:
-            return event.release(wait)
-    if wait := exchanges.obstacle(event, trail, SEND):
-        return event.release(wait)
+    if wait := wait if must_ask else exchanges.obstacle(event, trail, SEND):
+        event.release(wait)
+        return None
     return exchanges.begin(event, SEND)
 
 

@@ -19,13 +19,14 @@ RECHECK = timedelta(minutes=2)
 
 
 def next_step(attempt: Attempt, trail: Trail, just_claimed: bool) -> Exchange | None:
-    if attempt.state == State.SURPLUS:
-        return _cancel_surplus(attempt, trail)
     if attempt.state == State.REPLACED:
         return _find_out(attempt, trail, just_claimed)
     if attempt.state in states.GIVEN_UP:
         return _watch(attempt, trail, just_claimed)
-    attempt.release(None)
+    if attempt.state == State.SURPLUS:
+        _cancel_surplus(attempt, trail)
+    else:
+        attempt.release(None)
     return None
 
 

@@ -277,7 +277,7 @@ def store_found_events(attempt: Attempt, found: tuple[RegisteredEvent, ...]) -> 
 def new_event(attempt: Attempt, event_type: str, sequence: int, **fields: Any) -> Event:
     document = attempt.document
     document.change(event_count=document.event_count + 1)
-    return Event.objects.create(  # type: ignore[no-any-return,unused-ignore]
+    return Event.objects.create(
         profile=attempt.profile,
         realm=attempt.realm,
         kind=attempt.kind,

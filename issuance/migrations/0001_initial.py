@@ -340,6 +340,10 @@ class Migration(migrations.Migration):
             model_name='reference',
             index=models.Index(fields=['profile', 'kind', 'id'], name='reference_list'),
         ),
+        migrations.AddIndex(
+            model_name='reference',
+            index=models.Index(fields=['profile', 'kind', 'dialect', 'id'], name='reference_dialect_list'),
+        ),
         migrations.AddConstraint(
             model_name='reference',
             constraint=models.UniqueConstraint(fields=('value', 'scope'), name='one_reference_per_scope'),

@@ -53,7 +53,10 @@ class Reference(FiscalRecord):
         verbose_name = _("reference")
         verbose_name_plural = _("references")
         constraints = [models.UniqueConstraint(fields=["value", "scope"], name="one_reference_per_scope")]
-        indexes = [models.Index(fields=["profile", "kind", "id"], name="reference_list")]
+        indexes = [
+            models.Index(fields=["profile", "kind", "id"], name="reference_list"),
+            models.Index(fields=["profile", "kind", "dialect", "id"], name="reference_dialect_list"),
+        ]
 
     def __str__(self) -> str:
         return self.value

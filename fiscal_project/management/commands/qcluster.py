@@ -1,0 +1,15 @@
+import os
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from fiscal_project.processes import cluster
+
+
+class Command(BaseCommand):
+    help = "Run the django-q2 cluster of one queue: issuance, or the one that Q_CLUSTER_NAME names."
+    requires_system_checks = []
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not cluster.run():
+            os._exit(1)  # an ordinary exit would wait for the stalled workers
