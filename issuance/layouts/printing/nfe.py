@@ -1,11 +1,12 @@
 """The DANFE: brazilfiscalreport's, with Carimbo's marks and options, paginated in linear time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from brazilfiscalreport.danfe import (
     DanfeConfig,
     DanfeEtiqueta,
-    DanfeEtiquetaConfig,
     DanfeLayout,
     DecimalConfig,
     FooterStamp,
@@ -15,6 +16,7 @@ from brazilfiscalreport.danfe.danfe import resolve_layout
 from brazilfiscalreport.danfe.danfe_moc_7_0 import DanfeMoc70
 from brazilfiscalreport.danfe.danfe_nt_2026_010 import DanfeNt2026010
 from brazilfiscalreport.xfpdf import xFPDF
+from fpdf.table import Table
 
 from issuance.layouts.parsing import to_bytes
 from issuance.layouts.printing import source
@@ -25,20 +27,45 @@ from issuance.layouts.printing.source import Note, find, text
 _ISSUER_NAME_POINTS = 12
 
 
+class _ItemTable(Table):
+    """The older layout's table, whose rows the library would lay out six times each."""
+
+    only_measured = False
+    _rows_info: list[Any] | None = None
+
+    def _compute_rows_info(self) -> Any:
+        self._rows_info = self._rows_info or list(super()._compute_rows_info())
+        return self._rows_info
+
+    def _render_table_row(self, *args: Any, **settings: Any) -> None:
+        if not self.only_measured:
+            super()._render_table_row(*args, **settings)
+
+
 class LinearPaging(xFPDF):
     """For each page the library measures every remaining item. This shows it only about a pageful."""
 
     _window = 16
+    _splitting = False
 
     def _calculate_product_splits(
         self, products: list[Any], height_product_table: float
     ) -> tuple[list, list]:
+        self._splitting = True
         while True:
             fitting, spare = super()._calculate_product_splits(products[: self._window], height_product_table)
             if spare or self._window >= len(products):
-                self._window = len(fitting) + 2
-                return fitting, products[len(fitting) :]
+                break
             self._window *= 2
+        self._splitting, self._window = False, len(fitting) + 2
+        return fitting, products[len(fitting) :]
+
+    @contextmanager
+    def table(self, **settings: Any) -> Iterator[Table]:
+        table = _ItemTable(self, **settings)
+        table.only_measured = self._splitting
+        yield table
+        table.render()
 
 
 class _Danfe(LinearPaging):
@@ -54,12 +81,12 @@ class _Danfe(LinearPaging):
     def text_box(self, text: str, *args: Any, **settings: Any) -> None:
         super().text_box(text.removesuffix("\nFone: "), *args, **settings)
 
-    def multi_cell(self, w: float, *args: Any, **settings: Any) -> Any:
+    def multi_cell(self, *args: Any, **settings: Any) -> Any:
         # The issuer's name has room for two lines, and a long one would run into the address.
         if self.font_size_pt == _ISSUER_NAME_POINTS and self.font_style == "B":
-            room = 1.6 * w  # two lines, less what wrapping wastes
+            room = 1.6 * settings["w"]  # two lines, less what wrapping wastes
             self.set_font_size(self.font_size_pt * room / max(room, self.get_string_width(settings["text"])))
-        return super().multi_cell(w, *args, **settings)
+        return super().multi_cell(*args, **settings)
 
     def _get_usage_protocol(self) -> str:
         return self.note.protocol
@@ -87,9 +114,9 @@ class _DanfeBefore2026(_Danfe, DanfeMoc70):
 
 
 class _Label(DanfeEtiqueta):
-    def __init__(self, note: Note, with_items: bool) -> None:
+    def __init__(self, note: Note) -> None:
         self.note = note
-        super().__init__(to_bytes(note.root), DanfeEtiquetaConfig(display_items=with_items))
+        super().__init__(to_bytes(note.root))
 
     def _draw_watermark(self) -> None:
         watermark(self, self.note.marks)
@@ -115,8 +142,8 @@ def pdf(note: Note, options: Options) -> bytes:
     name, trade_name = find(note.root, "emit", "xNome"), text(note.root, "emit", "xFant")
     if options.trade_name and trade_name and name is not None:
         name.text = f"{trade_name} - {name.text}"
-    if options.format in ("simplificado", "etiqueta"):
-        return bytes(_Label(note, with_items=options.format == "simplificado").output())
+    if options.format == "etiqueta":
+        return bytes(_Label(note).output())
     if (orientation := find(note.root, "ide", "tpImp")) is not None:
         landscape = options.format == "paisagem" or (options.format == "padrao" and orientation.text == "2")
         orientation.text = "2" if landscape else "1"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-FORMATS = ("padrao", "retrato", "paisagem", "simplificado", "etiqueta")
+FORMATS = ("padrao", "retrato", "paisagem", "etiqueta")
 
 
 class PrintError(Exception):

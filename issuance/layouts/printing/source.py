@@ -93,7 +93,7 @@ def logo(options: Options) -> bytes | None:
         with Image.open(BytesIO(options.logo), formats=("PNG", "JPEG", "GIF", "BMP", "WEBP")) as original:
             original.thumbnail((LOGO_PIXELS, LOGO_PIXELS))
             image = ImageOps.exif_transpose(original).convert("RGBA")
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise PrintError(
             "Não foi possível imprimir: o logotipo não é uma imagem PNG ou JPEG válida."
         ) from error
