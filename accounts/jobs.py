@@ -1,7 +1,8 @@
 from typing import Any
 
+from accounts.idempotency.keys import forget_old_keys
 from accounts.requests import forget_old_refusals
 from accounts.work.jobs import Job, Sweep
 
 JOBS: list[Job[Any]] = []
-SWEEPS = [Sweep(forget_old_refusals, minutes=60)]
+SWEEPS = [Sweep(forget_old_refusals, minutes=60), Sweep(forget_old_keys, minutes=60)]

@@ -152,6 +152,44 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='IdempotencyRecord',
+            fields=[
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('environment', models.CharField(choices=[('homologation', 'homologation'), ('production', 'production')], max_length=12, verbose_name='environment')),
+                ('key', models.CharField(max_length=255, verbose_name='idempotency key')),
+                ('holds_key', models.BooleanField(default=True, verbose_name='holds the key')),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now, verbose_name='created at')),
+                ('route', models.CharField(max_length=100, verbose_name='route')),
+                ('request_id', models.CharField(max_length=40, verbose_name='request id')),
+                ('request_hash', accounts.encryption.EncryptedTextField(editable=False)),
+                ('request_body', models.JSONField(verbose_name='request, redacted')),
+                ('status', models.PositiveSmallIntegerField(verbose_name='HTTP status')),
+                ('response', accounts.encryption.EncryptedField(editable=False)),
+                ('deadline', models.DateTimeField(null=True, verbose_name='provisional until')),
+                ('resource_id', models.CharField(db_index=True, max_length=50, verbose_name='what it created')),
+                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.account', verbose_name='account')),
+            ],
+            options={
+                'verbose_name': 'idempotency snapshot',
+                'verbose_name_plural': 'idempotency snapshots',
+            },
+        ),
+        migrations.CreateModel(
+            name='IdempotencyRepeat',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='when')),
+                ('request_id', models.CharField(db_index=True, max_length=40, verbose_name='request id')),
+                ('conflict', models.BooleanField(default=False, verbose_name='conflict')),
+                ('differences', models.JSONField(default=list, verbose_name='fields that differed')),
+                ('record', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='repeats', to='accounts.idempotencyrecord')),
+            ],
+            options={
+                'verbose_name': 'repeated request',
+                'verbose_name_plural': 'repeated requests',
+            },
+        ),
+        migrations.CreateModel(
             name='Logo',
             fields=[
                 ('profile', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='+', serialize=False, to='accounts.profile')),
@@ -229,6 +267,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='company',
             constraint=models.UniqueConstraint(fields=('account', 'tax_id'), name='one_company_per_tax_id'),
+        ),
+        migrations.AddIndex(
+            model_name='idempotencyrecord',
+            index=models.Index(fields=['key', 'account'], name='idempotency_key'),
+        ),
+        migrations.AddConstraint(
+            model_name='idempotencyrecord',
+            constraint=models.UniqueConstraint(condition=models.Q(('holds_key', True)), fields=('account', 'environment', 'key'), name='one_key_holder'),
         ),
         migrations.AddConstraint(
             model_name='profile',

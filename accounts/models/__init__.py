@@ -1,5 +1,6 @@
 from accounts.models.companies import Certificate, Company, Logo, Profile, Realm
 from accounts.models.credentials import Credential
+from accounts.models.idempotency import IdempotencyRecord, IdempotencyRepeat
 from accounts.models.records import Alarm, RefusedRequest
 from accounts.models.tenants import Account, Environment, User
 
@@ -10,6 +11,8 @@ __all__ = [
     "Company",
     "Credential",
     "Environment",
+    "IdempotencyRecord",
+    "IdempotencyRepeat",
     "Logo",
     "Profile",
     "Realm",
