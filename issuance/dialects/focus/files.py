@@ -1,0 +1,86 @@
+"""The files that `paths` names, served to whoever has the path."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from django.db.models import Q
+from django.http import HttpResponse
+from django.utils.crypto import constant_time_compare
+from rest_framework.request import Request
+
+from accounts.models import Environment
+from issuance.dialects.focus import errors
+from issuance.dialects.focus.views import FocusView
+from issuance.dialects.views import file_response
+from issuance.engine import files
+from issuance.models import Attempt, Document, Event, Outcome, Voiding
+from issuance.models.events import CANCELLATIONS, CORRECTION_LETTER
+
+Owner = TypeVar("Owner", Document, Voiding)
+
+
+def no_such_file() -> errors.FocusError:
+    return errors.not_found("Arquivo não encontrado")
+
+
+class FileView(FocusView):
+    def authenticate(self, request: Request) -> None:
+        """The secret is in the path."""
+
+    def in_folder(self) -> Q:
+        """Rows of the company that the path names, while it may use the installation."""
+        environment = Environment.HOMOLOGATION if self.kwargs.get("test") else Environment.PRODUCTION
+        return Q(
+            profile__company__tax_id=self.kwargs["tax_id"],
+            profile__environment=environment,
+            profile__active=True,
+            profile__company__account__active=True,
+        )
+
+    def unlocked(self, candidates: Iterable[Owner]) -> Owner:
+        for candidate in candidates:
+            if constant_time_compare(candidate.file_token, self.kwargs["token"]):
+                return candidate
+        raise no_such_file()
+
+    def file(self, content: bytes | None, content_type: str = "application/xml") -> HttpResponse:
+        if content is None:
+            raise no_such_file()
+        response = file_response(content, content_type, self.request.path.rpartition("/")[2])
+        response["Referrer-Policy"] = "no-referrer"
+        response["X-Robots-Tag"] = "noindex"
+        return response
+
+    def attempt(self) -> Attempt:
+        """A corrected offline note has several attempts under one key: the current one counts."""
+        found = Attempt.objects.filter(self.in_folder(), key=self.kwargs["key"]).order_by("-pk")
+        attempts = list(found.select_related("document__profile__company").defer("source"))
+        document = self.unlocked(each.document for each in attempts)
+        own = [each for each in attempts if each.document_id == document.pk]
+        return next((each for each in own if each.pk == document.attempt_id), own[0])
+
+    def event(self) -> Event:
+        sequence = self.kwargs.get("sequence")
+        which = Q(type=CORRECTION_LETTER, sequence=sequence) if sequence else Q(type__in=CANCELLATIONS)
+        event = self.attempt().events.filter(which, state=Outcome.REGISTERED).first()
+        if event is None:
+            raise no_such_file()
+        return event
+
+
+class NoteXml(FileView):
+    def get(self, request: Request, **path: str) -> HttpResponse:
+        return self.file(files.note_xml(self.attempt()))
+
+
+class EventXml(FileView):
+    def get(self, request: Request, **path: str) -> HttpResponse:
+        return self.file(files.event_xml(self.event()))
+
+
+class VoidingXml(FileView):
+    def get(self, request: Request, first: str, last: str, **path: str) -> HttpResponse:
+        found = Voiding.objects.filter(
+            self.in_folder(), counter__profile__company__tax_id=path["tax_id"], first=first, last=last
+        )
+        return self.file(files.voiding_xml(self.unlocked(found)))
