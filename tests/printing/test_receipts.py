@@ -49,6 +49,12 @@ def test_a_summary_leaves_out_only_the_items(receipt):
     assert ("Pão de queijo" in text, "2,09" in text) == (False, True)
 
 
+@pytest.mark.parametrize(("total", "deducted"), [("2.09", False), ("1.72", True)])
+def test_relieved_icms_is_a_discount_only_when_the_total_deducts_it(total, deducted):
+    xml = note(model=65).replace(b"<vNF>2.09", f"<vICMSDeson>0.37</vICMSDeson><vNF>{total}".encode())
+    assert ("0,37" in on_screen(xml)) == deducted
+
+
 def test_the_paper_has_the_width_asked_for():
     (page,) = pages(receipt_pdf(note(model=65), Options(logo(), width=58)))
     assert (round(page.mediabox.width / 72 * 25.4), len(page.images)) == (58, 2)

@@ -1,11 +1,12 @@
 """The NFC-e's till receipt: brazilfiscalreport's, with exact quantities and Carimbo's marks."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from brazilfiscalreport.danfce import Danfce, DanfceConfig
 from brazilfiscalreport.danfce.config import FontType, Margins
-from brazilfiscalreport.danfce.danfce_conf import HOMOLOGATION_NOTICE, PENDING_AUTH_NOTICE
+from brazilfiscalreport.danfce.danfce_conf import HOMOLOGATION_NOTICE, PENDING_AUTH_NOTICE, TOTAL_ADDITIONS
 
 from issuance.layouts.parsing import to_bytes
 from issuance.layouts.printing import source
@@ -45,6 +46,18 @@ class _Contents(Danfce):
             item["quantity"] = exact(text(product, "qCom"), 0)
             item["unit_value"] = exact(text(product, "vUnCom"), 2)
         return items
+
+    def _parse_totals(self, total: Any, dets: list[Any], item_count: int) -> dict[str, str]:
+        # The library counts relieved ICMS as a discount even where the note doesn't deduct it.
+        totals = super()._parse_totals(total, dets, item_count)
+        stated = source.find(self.config.note.root, "ICMSTot")
+
+        def amount(*tags: str) -> Decimal:
+            return sum((Decimal(text(stated, tag) or 0) for tag in tags), Decimal())
+
+        if amount("vProd", *TOTAL_ADDITIONS) == amount("vNF", "vDesc"):
+            totals["discount"] = exact(text(stated, "vDesc"), 2) if amount("vDesc") else ""
+        return totals
 
 
 class _Reader(_Contents):
