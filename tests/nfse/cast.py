@@ -1,14 +1,18 @@
 """Issuers of each regime, the shortest DPS tree, and ways to look at the result."""
 
+import json
 from dataclasses import replace
+from decimal import Decimal
 
 import pytest
 from lxml import etree
 
+from issuance.dialects.errors import InvalidInput
 from issuance.layouts.drafts import Issuer
 from issuance.layouts.nfse import preview
 from issuance.layouts.nfse.paths import put
 from issuance.layouts.problems import LayoutError
+from tests.shared_files import reference_file
 
 SERVICE = {"codigo_tributacao_nacional": "010701", "codigo_nbs": "115013000"}
 SIMPLES = Issuer(
@@ -73,3 +77,13 @@ def faults(call, *arguments, **options):
     with pytest.raises(LayoutError) as caught:
         call(*arguments, **options)
     return {"/".join(map(str, problem.path)): problem.message for problem in caught.value.problems}
+
+
+def errors(read, body, issuer=NORMAL):
+    with pytest.raises(InvalidInput) as caught:
+        read(body, issuer)
+    return {error.field: error.message for error in caught.value.errors}
+
+
+def sample(name):
+    return json.loads(reference_file(name).read_text(encoding="utf-8"), parse_float=Decimal)

@@ -49,6 +49,7 @@ COLUMNS = (
     _within("servico", "percentual_tributos_federais", cells.percentage),
     _within("servico", "percentual_tributos_estaduais", cells.percentage),
     _within("servico", "percentual_tributos_municipais", cells.percentage),
+    _within("servico", "cst_pis_cofins", cells.code(2, zeros=1)),
     _within("servico", "indicador_operacao", cells.code(6, zeros=1)),
     _within("servico", "cst_ibs_cbs", cells.code(3, zeros=2)),
     _within("servico", "classificacao_ibs_cbs", cells.code(6, zeros=5)),

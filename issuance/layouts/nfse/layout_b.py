@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from issuance.layouts.drafts import Tree
-from issuance.layouts.nfse.paths import get, problem
+from issuance.layouts.nfse.paths import DEDUCTIONS, get, problem
 from issuance.layouts.problems import Problem
 
-_DEDUCTIONS = "valores/vDedRed/documentos/docDedRed"
 _REIMBURSEMENTS = "IBSCBS/valores/gReeRepRes/documentos"
 _DEDUCTION_TYPES = ("2", "5", "6", "7", "8", "9", "99")  # tpDedRed that keep their number as tpAjusteBC
 _NO_PLACE = "não tem equivalente no leiaute B da DPS (NT 009)"
@@ -19,11 +18,11 @@ def obstacles(a: Tree) -> Iterator[Problem]:
             yield problem(path, "rule", _NO_PLACE)
     if get(a, "IBSCBS/imovel") and not get(a, "serv/locPrest/cLocPrestacao"):
         yield problem("IBSCBS/imovel", "rule", _NO_PLACE)
-    for index, document in enumerate(get(a, _DEDUCTIONS) or ()):
+    for index, document in enumerate(get(a, DEDUCTIONS) or ()):
         if document["tpDedRed"] not in _DEDUCTION_TYPES:
-            yield problem(f"{_DEDUCTIONS}/{index}/tpDedRed", "rule", _NO_PLACE)
+            yield problem(f"{DEDUCTIONS}/{index}/tpDedRed", "rule", _NO_PLACE)
         elif not _identification(document):
-            yield problem(f"{_DEDUCTIONS}/{index}", "rule", _NO_PLACE)
+            yield problem(f"{DEDUCTIONS}/{index}", "rule", _NO_PLACE)
 
 
 def from_a(a: Tree) -> Tree:
@@ -77,7 +76,7 @@ def _ibs_cbs(a: Tree) -> Tree:
 
 def _adjustments(a: Tree) -> Tree:
     documents = [
-        *map(_deduction, get(a, _DEDUCTIONS) or ()),
+        *map(_deduction, get(a, DEDUCTIONS) or ()),
         *map(_reimbursement, get(a, _REIMBURSEMENTS) or ()),
     ]
     return _unless_empty(

@@ -10,6 +10,7 @@ REGIME = "prest/regTrib"
 SERVICE = "serv/cServ"
 PRICE = "valores/vServPrest/vServ"
 DISCOUNTS = "valores/vDescCondIncond"
+DEDUCTIONS = "valores/vDedRed/documentos/docDedRed"
 ISS = "valores/trib/tribMun"
 FEDERAL = "valores/trib/tribFed"
 PIS_COFINS = "valores/trib/tribFed/piscofins"
@@ -44,8 +45,11 @@ def fill(tree: Tree, path: str, value: object) -> None:
 
 
 def take(tree: Tree, path: str) -> Any:
+    """Removes the value, even a blank one, and returns what `get` would have."""
     value = get(tree, path)
-    if value is not None:
+    parent, _, tag = path.rpartition("/")
+    group = get(tree, parent) if parent else tree
+    if isinstance(group, dict) and tag in group:
         put(tree, path, None)
     return value
 

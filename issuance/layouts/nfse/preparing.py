@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 
 from issuance.layouts import tax_ids
 from issuance.layouts.drafts import Issuer, Tree
-from issuance.layouts.money import to_decimal
+from issuance.layouts.money import is_zero
 from issuance.layouts.nfse import checks, clock, codes, regimes, schemas
 from issuance.layouts.nfse.defaults import BY_KEY, IBS_CBS_KEYS
 from issuance.layouts.nfse.drafts import ServiceDraft
 from issuance.layouts.nfse.paths import (
+    DEDUCTIONS,
     DISCOUNTS,
     FEDERAL,
     IBS_CBS_CLASS,
@@ -61,6 +61,7 @@ def prepare(tree: Tree, issuer: Issuer, *, agreement_active: AgreementCheck = as
     _fill_provider(tree, issuer)
     regimes.fill_regime(tree, issuer)
     _drop_zeros(tree)
+    _pad_document_numbers(tree)
     _fill_service(tree, issuer)
     _fill_ibs_cbs(tree, issuer)
     emails = _split_emails(tree, "toma/email") + _split_emails(tree, "IBSCBS/dest/email")
@@ -118,20 +119,27 @@ def _fill_provider(tree: Tree, issuer: Issuer) -> None:
         fill(tree, "prest/IM", issuer.municipal_registration)
 
 
-def _is_zero(value: object) -> bool:
-    with suppress(ValueError):
-        return not to_decimal(value)
-    return False
-
-
 def _drop_zeros(tree: Tree) -> None:
     for path in _NEVER_ZERO:
-        if (value := get(tree, path)) is not None and _is_zero(value):
+        if (value := get(tree, path)) is not None and is_zero(value):
             take(tree, path)
     group = get(tree, PIS_COFINS)
     has_no_class = isinstance(group, dict) and get(group, "CST") is None
-    if has_no_class and all(value in (None, "") or _is_zero(value) for value in group.values()):
+    if has_no_class and all(value in (None, "") or is_zero(value) for value in group.values()):
         take(tree, PIS_COFINS)
+
+
+def _pad_document_numbers(tree: Tree) -> None:
+    """The layout wants these at full width, and the dialects take them as integers."""
+    documents = get(tree, DEDUCTIONS)
+    if not isinstance(documents, list):
+        return
+    documents = [dict(document) if isinstance(document, dict) else document for document in documents]
+    for document in documents:
+        for path, width in (("NFSeMun/nNFSeMun", 15), ("NFNFS/nNFS", 7), ("NFNFS/modNFS", 15)):
+            if (number := str(get(document, path))).isdigit():
+                put(document, path, number.zfill(width))
+    put(tree, DEDUCTIONS, documents)
 
 
 def _fill_default(tree: Tree, issuer: Issuer, key: str) -> None:
@@ -145,7 +153,7 @@ def _fill_service(tree: Tree, issuer: Issuer) -> None:
     if regimes.is_default_service(tree, issuer):
         _fill_default(tree, issuer, "codigo_nbs")
         is_taxed_at_home = str(regimes.incidence_city(tree)) == issuer.city_code
-        if is_taxed_at_home and not _is_zero(issuer.service_defaults.get("codigo_tributacao_municipal")):
+        if is_taxed_at_home and not is_zero(issuer.service_defaults.get("codigo_tributacao_municipal")):
             _fill_default(tree, issuer, "codigo_tributacao_municipal")
     fill(tree, f"{ISS}/tribISSQN", codes.TAXABLE)
     fill(tree, f"{ISS}/tpRetISSQN", codes.NOT_WITHHELD)
@@ -155,7 +163,10 @@ def _fill_service(tree: Tree, issuer: Issuer) -> None:
 
 def _fill_ibs_cbs(tree: Tree, issuer: Issuer) -> None:
     group = get(tree, "IBSCBS")
-    if not group and not any(issuer.service_defaults.get(key) for key in IBS_CBS_KEYS):
+    # Clients written for layout B send finNFSe and indDest as zero on every note.
+    is_empty = not group or (isinstance(group, dict) and is_zero(group))
+    if is_empty and not any(issuer.service_defaults.get(key) for key in IBS_CBS_KEYS):
+        take(tree, "IBSCBS")
         return
     _fill_default(tree, issuer, "indicador_operacao")
     # An export or an immune service is not classified like the company's usual one.
