@@ -23,6 +23,7 @@ def install(host: Host) -> None:
     route("GET", "/faults", list_faults)
     route("POST", "/faults", add_fault)
     route("DELETE", "/faults", clear_faults)
+    route("DELETE", "/limits", clear_limits)
     route("GET", "/settings", show_settings)
     route("POST", "/settings", change_settings)
     route("POST", "/certificates", issue_certificate)
@@ -68,6 +69,11 @@ def add_fault(host: Host, request: Request) -> object:
 def clear_faults(host: Host, request: Request) -> object:
     host.faults.clear()
     return list_faults(host, request)
+
+
+def clear_limits(host: Host, request: Request) -> object:
+    host.limits.clear()
+    return {}
 
 
 def show_settings(host: Host, request: Request) -> object:

@@ -29,6 +29,11 @@ class Limits:
     def block(self, name: str, seconds: float = HOUR) -> None:
         self._ledger.execute("REPLACE INTO blocks VALUES (?, ?)", name, time.time() + seconds)
 
+    def clear(self) -> None:
+        with self._ledger.transaction():
+            self._ledger.execute("DELETE FROM hits")
+            self._ledger.execute("DELETE FROM blocks")
+
     def blocked(self, name: str) -> bool:
         return bool(
             self._ledger.execute("SELECT 1 FROM blocks WHERE name = ? AND until > ?", name, time.time())
