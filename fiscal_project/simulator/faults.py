@@ -54,6 +54,8 @@ class Fault:
             return False
         if not (call.home if self.service == "home" else self.service == call.service):
             return False
+        if self.fault == "reject" and not call.rejectable:
+            return False
         if self.cnpj is None:
             return True
         return self.cnpj == call.cnpj if call.cnpj else same_owner(self.cnpj, call.certificate_cnpj)

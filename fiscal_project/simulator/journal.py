@@ -19,6 +19,7 @@ class Call:
     cnpj: str = ""  # the issuer or interested party, when the request names one
     key: str = ""
     home: bool = False  # addressed to a state's own authorizer
+    rejectable: bool = True  # False for a look-up, which a `reject` fault passes over
 
 
 class Journal:
