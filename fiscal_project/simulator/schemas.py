@@ -56,7 +56,7 @@ class _Patcher(etree.Resolver):
         super().__init__()
         self._patches = patches
 
-    def resolve(self, url: Any, public_id: Any, context: Any) -> Any:  # type: ignore[override]
+    def resolve(self, url: Any, public_id: Any, context: Any) -> Any:
         source = Path(url).read_bytes()
         for old, new in self._patches.items():
             source = source.replace(old.encode(), new.encode())

@@ -2,11 +2,12 @@
 
 import copy
 from dataclasses import dataclass
+from xml.sax.saxutils import escape
 
 from lxml import etree
 
 from .codes import Rejection
-from .markup import local_name, parse, tags
+from .markup import local_name, parse
 from .schemas import Schema
 from .signature import DSIG
 from .web import Request, Response
@@ -39,7 +40,7 @@ class SoapFault(Exception):
         self.response = Response(
             f'{DECLARATION}<soap:Envelope xmlns:soap="{SOAP_12}"><soap:Body><soap:Fault><soap:Code>'
             "<soap:Value>soap:Sender</soap:Value></soap:Code><soap:Reason>"
-            f"{tags(Text=reason).replace('Text>', 'soap:Text>')}</soap:Reason></soap:Fault>"
+            f'<soap:Text xml:lang="en">{escape(reason)}</soap:Text></soap:Reason></soap:Fault>'
             "</soap:Body></soap:Envelope>".encode(),
             "application/soap+xml; charset=utf-8",
             status,
@@ -61,7 +62,7 @@ class Message:
             raise Rejection(self.flaw)
         if payload.xpath("boolean(descendant-or-self::*[*]/text()[not(normalize-space())])"):
             raise Rejection(588)
-        declared = [pair for _, pair in etree.iterwalk(payload, events=("start-ns",))]
+        declared = [pair for _, pair in etree.iterwalk(payload, events=("start-ns",)) if pair]
         if any(prefix and uri in (namespace, DSIG) for prefix, uri in declared):
             raise Rejection(404)
         if any(uri not in (namespace, DSIG) for _, uri in declared):

@@ -28,11 +28,11 @@ class Fields(dict[str, str]):
 
     def _read(self, element: etree._Element, prefix: str) -> None:
         for child in element.iterchildren("*"):
-            name = child.tag[NAME_START:]  # type: ignore[index]
+            name = str(child.tag)[NAME_START:]
             if not len(child):
                 self[f"{prefix}{name}"] = child.text or ""
             elif prefix in TAXES_WITH_VARIANTS:
-                self[prefix[:-1]] = str(name)
+                self[prefix[:-1]] = name
                 self._read(child, prefix)
             elif name != "det":
                 self[f"{prefix}{name}"] = ""

@@ -59,7 +59,7 @@ def check_qr_code(
         reject_if("emit/CPF" in note and note.state != "PR", 444)
         digest = text(nfe, "Signature/SignedInfo/Reference/DigestValue")
         reject_if(offline and parameters[5].lower() != digest.encode().hex(), 397, "digVal")
-        _check_hash(note, parameters, cscs)
+        check_hash(note, parameters, cscs)
     elif offline:
         tag = next((tag for tag in RECIPIENT_TYPES if tag in note), "")
         recipient = [RECIPIENT_TYPES.get(tag, ""), "" if tag == "dest/idEstrangeiro" else note[tag]]
@@ -67,7 +67,7 @@ def check_qr_code(
         reject_if(not signed_by(signer, "|".join(parameters[:7]).encode(), parameters[7]), 583)
 
 
-def _check_hash(note: Invoice, parameters: list[str], cscs: dict[str, dict[str, str]]) -> None:
+def check_hash(note: Invoice, parameters: list[str], cscs: dict[str, dict[str, str]]) -> None:
     """Checked only for companies whose CSCs the simulator was told. A CSC serves the whole CNPJ root."""
     *hashed, stated = parameters
     known = cscs.get(note.issuer) or next(
