@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
-from stdnum.br import cnpj, cpf
+from issuance.layouts import tax_ids
 
 Cell = str | int | float | bool | date | time | timedelta | None  # None is a failed formula
 
@@ -60,19 +60,18 @@ def code(length: int, *, zeros: int) -> Callable[[Cell], str]:
 
 def tax_id(cell: Cell) -> str:
     """The check digits tell whether a number that lost its zeros was a CPF or a CNPJ."""
-    typed = identifier(cell)
-    value = re.sub(r"[\s./-]", "", typed).upper()
-    if not value.isdigit() or cpf.is_valid(value):
+    value = tax_ids.clean(identifier(cell))
+    if not value.isdigit() or tax_ids.is_cpf(value):
         return value
     as_cpf, as_cnpj = value.zfill(11), value.zfill(14)
-    if not cpf.is_valid(as_cpf):
-        return as_cnpj if cnpj.is_valid(as_cnpj) else value
+    if not tax_ids.is_cpf(as_cpf):
+        return as_cnpj if tax_ids.is_cnpj(as_cnpj) else value
     # The two rules agree on every number of up to nine digits, so the branch has to be plausible too.
     root, branch = int(as_cnpj[:8]), int(as_cnpj[8:12])
-    if cnpj.is_valid(as_cnpj) and (root == 0 or 0 < branch < 500):
+    if tax_ids.is_cnpj(as_cnpj) and (root == 0 or 0 < branch < 500):
         raise CellProblem(
-            f"perdeu os zeros à esquerda e pode ser o CPF {cpf.format(as_cpf)} ou o CNPJ "
-            f"{cnpj.format(as_cnpj)}; digite-o com a pontuação"
+            f"perdeu os zeros à esquerda e pode ser o CPF {tax_ids.punctuate(as_cpf)} ou o CNPJ "
+            f"{tax_ids.punctuate(as_cnpj)}; digite-o com a pontuação"
         )
     return as_cpf
 

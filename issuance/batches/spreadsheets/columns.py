@@ -1,12 +1,12 @@
 """The columns of a batch, and the field of the native request that each one fills."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from issuance.batches.spreadsheets import cells
 from issuance.batches.spreadsheets.cells import Cell
+from issuance.layouts.text import strip_accents
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ REQUIRED = ("valor", "descricao")
 
 def _spelling(heading: Cell) -> str:
     """What is left without case, accents, punctuation, prepositions and a unit."""
-    plain = unicodedata.normalize("NFKD", str(heading)[:100]).encode("ascii", "ignore").decode().lower()
+    plain = strip_accents(str(heading)[:100]).lower()
     words = re.findall(r"[a-z0-9]+", plain.replace("r$", ""))
     return "".join(word for word in words if word not in ("de", "do", "da", "dos", "ou"))
 
