@@ -112,6 +112,11 @@ def test_a_rule_of_the_layout_is_told_in_native_names(changes, field, text):
     assert text in found[field]
 
 
+def test_half_an_ibs_cbs_classification_is_refused_and_not_dropped():
+    found = errors(read_service, native(servico={**SERVICE, "cst_ibs_cbs": "000"}))
+    assert set(found) == {"servico.indicador_operacao", "servico.classificacao_ibs_cbs"}
+
+
 def leaves(node, path=""):
     for name, child in node.children.items():
         yield from [path + name] if child.value else leaves(child, f"{path}{name}/")

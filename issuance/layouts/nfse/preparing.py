@@ -44,6 +44,8 @@ _NEVER_ZERO = (
     f"{FEDERAL}/vRetIRRF",
     f"{FEDERAL}/vRetCSLL",
 )
+# Clients written for layout B send these as zero on every note, with or without IBS/CBS.
+_ALWAYS_SENT = {"finNFSe", "indDest", "indFinal"}
 _EMAIL_SEPARATOR = re.compile(r"[,;\s]+")
 
 
@@ -163,8 +165,7 @@ def _fill_service(tree: Tree, issuer: Issuer) -> None:
 
 def _fill_ibs_cbs(tree: Tree, issuer: Issuer) -> None:
     group = get(tree, "IBSCBS")
-    # Clients written for layout B send finNFSe and indDest as zero on every note.
-    is_empty = not group or (isinstance(group, dict) and is_zero(group))
+    is_empty = not group or (is_zero(group) and isinstance(group, dict) and group.keys() <= _ALWAYS_SENT)
     if is_empty and not any(issuer.service_defaults.get(key) for key in IBS_CBS_KEYS):
         take(tree, "IBSCBS")
         return
