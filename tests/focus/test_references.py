@@ -44,7 +44,7 @@ def test_a_missing_ref_is_400(shop, focus):
 )
 def test_a_bad_ref_is_422_on_every_route(focus, ref):
     answers = [focus.post("/v2/nfe/" + ref + "/carta_correcao"), focus.post(f"/v2/nfce/{ref}/correcao")]
-    for route in ("nfe", "nfce"):
+    for route in ("nfe", "nfce", "nfse", "nfsen"):
         path = f"/v2/{route}/{ref}"
         answers += [focus.post(f"/v2/{route}?ref={ref}"), focus.get(path), focus.delete(path)]
         answers += [focus.post(f"{path}/{action}") for action in ("email", "hook")]

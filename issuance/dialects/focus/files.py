@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.utils.crypto import constant_time_compare
 from rest_framework.request import Request
 
-from accounts.models import Environment
-from issuance.dialects.focus import errors
+from accounts.credentials import usable_credentials
+from accounts.models import Environment, Logo, Profile
+from issuance.dialects.focus import errors, paths
 from issuance.dialects.focus.views import FocusView
 from issuance.dialects.views import file_response
 from issuance.engine import files
@@ -27,15 +28,22 @@ class FileView(FocusView):
     def authenticate(self, request: Request) -> None:
         """The secret is in the path."""
 
-    def in_folder(self) -> Q:
-        """Rows of the company that the path names, while it may use the installation."""
-        environment = Environment.HOMOLOGATION if self.kwargs.get("test") else Environment.PRODUCTION
-        return Q(
-            profile__company__tax_id=self.kwargs["tax_id"],
-            profile__environment=environment,
-            profile__active=True,
-            profile__company__account__active=True,
+    def named_profiles(self) -> QuerySet[Profile]:
+        """The companies that the path may mean, while they may use the installation."""
+        return Profile.objects.filter(
+            company__tax_id=self.kwargs["tax_id"],
+            environment=Environment.HOMOLOGATION if self.kwargs.get("test") else Environment.PRODUCTION,
+            active=True,
+            company__account__active=True,
         )
+
+    def granted_profile(self, subject: str) -> Profile:
+        token = self.kwargs["token"]
+        for credential in usable_credentials().filter(pk=token.rpartition("-")[0] or 0):
+            for profile in self.named_profiles().filter(company__account=credential.account_id):
+                if constant_time_compare(paths.grant(credential, profile, subject), token):
+                    return profile
+        raise no_such_file()
 
     def unlocked(self, candidates: Iterable[Owner]) -> Owner:
         for candidate in candidates:
@@ -53,7 +61,9 @@ class FileView(FocusView):
 
     def attempt(self) -> Attempt:
         """A corrected offline note has several attempts under one key: the current one counts."""
-        found = Attempt.objects.filter(self.in_folder(), key=self.kwargs["key"]).order_by("-pk")
+        found = Attempt.objects.filter(profile__in=self.named_profiles(), key=self.kwargs["key"]).order_by(
+            "-pk"
+        )
         attempts = list(found.select_related("document__profile__company").defer("source"))
         document = self.unlocked(each.document for each in attempts)
         own = [each for each in attempts if each.document_id == document.pk]
@@ -80,7 +90,13 @@ class EventXml(FileView):
 
 class VoidingXml(FileView):
     def get(self, request: Request, first: str, last: str, **path: str) -> HttpResponse:
-        found = Voiding.objects.filter(
-            self.in_folder(), counter__profile__company__tax_id=path["tax_id"], first=first, last=last
-        )
+        found = Voiding.objects.filter(counter__profile__in=self.named_profiles(), first=first, last=last)
         return self.file(files.voiding_xml(self.unlocked(found)))
+
+
+class LogoFile(FileView):
+    def get(self, request: Request, **path: str) -> HttpResponse:
+        logo = Logo.objects.filter(profile=self.granted_profile(paths.LOGO)).first()
+        if logo is None:
+            raise no_such_file()
+        return self.file(bytes(logo.content), logo.content_type)

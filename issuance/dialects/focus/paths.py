@@ -2,11 +2,15 @@
 
 from datetime import datetime
 
-from accounts.models import Profile
+from django.utils.crypto import salted_hmac
+
+from accounts.models import Credential, Profile
+from issuance.engine import file_names
 from issuance.layouts.drafts import Kind
 from issuance.layouts.times import zone_of
 from issuance.models import Attempt, Document, Event, Voiding
-from issuance.models.base import MODELS
+
+LOGO = "logo"
 
 
 def folder(profile: Profile, token: str, month: datetime) -> str:
@@ -14,15 +18,20 @@ def folder(profile: Profile, token: str, month: datetime) -> str:
     return f"/{root}/{company.tax_id}_{token}/{month.astimezone(zone_of(company.state)):%Y%m}"
 
 
+def grant(credential: Credential, profile: Profile, subject: str) -> str:
+    """The secret for a file that belongs to no document. It ends when the token that asked for it is revoked."""
+    proof = salted_hmac(__name__, f"{credential.secret_hash}:{profile.pk}:{subject}", algorithm="sha256")
+    return f"{credential.pk}-{proof.hexdigest()[:32]}"
+
+
 class DocumentPaths:
     def __init__(self, document: Document) -> None:
         self.kind = document.kind
         self.folder = folder(document.profile, document.file_token, document.issued_at)
+        self.xml_folder = f"{self.folder}/{'XMLsNFSe' if self.kind == Kind.NFSE else 'XMLs'}"
 
     def xml(self, attempt: Attempt) -> str:
-        if self.kind == Kind.NFSE:
-            return f"{self.folder}/XMLsNFSe/NFS{attempt.key}-nfse.xml"
-        return f"{self.folder}/XMLs/{attempt.key}-nfe.xml"
+        return f"{self.xml_folder}/{file_names.of_note(attempt)}"
 
     def printout(self, attempt: Attempt) -> str:
         if self.kind == Kind.NFSE:
@@ -30,16 +39,15 @@ class DocumentPaths:
         return f"{self.folder}/DANFEs/{attempt.key}.{'html' if self.kind == Kind.NFCE else 'pdf'}"
 
     def event_xml(self, event: Event) -> str:
-        if self.kind == Kind.NFSE:
-            return f"{self.folder}/XMLsNFSe/NFS{event.key}-can.xml"
-        return f"{self.folder}/XMLs/{event.key}-{'can' if event.cancels else f'cce-{event.sequence:02}'}.xml"
+        return f"{self.xml_folder}/{file_names.of_event(event)}"
 
     def letter_pdf(self, event: Event) -> str:
         return f"{self.folder}/DANFEs/{event.key}-cce-{event.sequence:02}.pdf"
 
 
 def voiding_xml(voiding: Voiding) -> str:
-    counter = voiding.counter
-    series = f"{voiding.year % 100:02}{counter.tax_id}{MODELS[voiding.kind]}{counter.series:03}"
-    name = f"{series}{voiding.first:09}{voiding.last:09}-inu.xml"
-    return f"{folder(voiding.profile, voiding.file_token, voiding.created_at)}/XMLs/{name}"
+    return f"{folder(voiding.profile, voiding.file_token, voiding.created_at)}/XMLs/{file_names.of_voiding(voiding)}"
+
+
+def logo(credential: Credential, profile: Profile) -> str:
+    return f"{folder(profile, grant(credential, profile, LOGO), profile.company.created_at)}/{LOGO}"

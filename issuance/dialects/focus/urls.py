@@ -1,14 +1,14 @@
 from django.urls import URLPattern, re_path
 
-from issuance.dialects.focus import documents, files, issuing, unserved, voidings
+from issuance.dialects.focus import backups, documents, files, imports, issuing, services, unserved, voidings
+from issuance.dialects.focus.companies.views import Companies, OneCompany
 from issuance.dialects.focus.views import FocusView
 from issuance.layouts.drafts import Kind
 
 # Any text at all, so that a bad reference is refused as one, even with a slash in it.
 REF = r"(?P<ref>[\s\S]+)"
-FOLDER = (
-    r"^arquivos(?P<test>_development)?/(?P<tax_id>[0-9A-Z]{11,14})_(?P<token>[0-9a-f-]+)/(?P<month>[0-9]{6})"
-)
+TOKEN = r"(?P<token>(?:[0-9]{1,18}-)?[0-9a-f]{32})"
+FOLDER = rf"^arquivos(?P<test>_development)?/(?P<tax_id>[0-9A-Z]{{11,14}})_{TOKEN}/(?P<month>[0-9]{{6}})"
 KEY = r"(?P<key>[0-9A-Z]{44})"
 SERVICE_KEY = r"NFS(?P<key>[0-9A-Z]{50})"
 LETTER = r"cce-(?P<sequence>[0-9]{2})"
@@ -35,6 +35,7 @@ def note_routes(prefix: str, kind: Kind) -> list[URLPattern]:
 
 def document_routes(prefix: str, kind: Kind) -> list[URLPattern]:
     return [
+        route(f"{prefix}/importacao", imports.Import),
         route(f"{prefix}/{REF}", documents.DocumentView, kind=kind),
     ]
 
@@ -44,6 +45,14 @@ urlpatterns = [
     route(f"nfce/{REF}/correcao", issuing.OfflineCorrection, kind=Kind.NFCE),
     *note_routes("nfe2?", Kind.NFE),  # the `focusnfe` package calls /v2/nfe2
     *note_routes("nfce", Kind.NFCE),
+    route("nfsen/?", services.IssueNational, kind=Kind.NFSE),
+    route("nfse/?", services.IssueMunicipal, kind=Kind.NFSE),
+    *document_routes("nfsen?", Kind.NFSE),
+    route("empresas/?", Companies),
+    route("empresas/(?P<company_id>[0-9]{1,18})", OneCompany),
+    route(r"backups/(?P<tax_id>[0-9A-Za-z]+)(?:\.json)?", backups.BackupList),
+    file_route(r"(?P<content>XMLs|DANFEs)\.zip", backups.Backup),
+    file_route("logo", files.LogoFile),
     file_route(rf"XMLs/{KEY}-nfe\.xml", files.NoteXml),
     file_route(rf"XMLs/{KEY}-(?:can|{LETTER})\.xml", files.EventXml),
     file_route(r"XMLs/[0-9A-Z]{21}(?P<first>[0-9]{9})(?P<last>[0-9]{9})-inu\.xml", files.VoidingXml),

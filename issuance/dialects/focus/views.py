@@ -5,6 +5,7 @@ import re
 from typing import Any, NoReturn
 
 from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from rest_framework.request import Request
@@ -14,7 +15,7 @@ from accounts.credentials import find_credential
 from accounts.models import Account, Credential, Profile
 from issuance.dialects.focus import errors, rate_limit
 from issuance.dialects.focus.errors import FocusError
-from issuance.dialects.views import DialectView
+from issuance.dialects.views import DialectView, UnreadableBody
 from issuance.engine.accepting import find_reference
 from issuance.layouts import tax_ids
 from issuance.models import Dialect, Document, Reference
@@ -42,7 +43,7 @@ class FocusView(DialectView):
 
     def authenticate(self, request: Request) -> Credential | None:
         credential = find_credential(self._token(), *self.token_kinds)
-        if credential is None or not self.is_on_its_host(credential):
+        if credential is None or self.host_environment not in (None, credential.environment):
             raise FocusError(401, "permissao_negada", f"Access token inválido (host: {request.get_host()})")
         self._count_request(credential)
         if not credential.account.active:
@@ -50,9 +51,6 @@ class FocusView(DialectView):
         if credential.profile and not credential.profile.active:
             raise FocusError(403, "permissao_negada", "A empresa está desativada neste ambiente.")
         return credential
-
-    def is_on_its_host(self, credential: Credential) -> bool:
-        return self.host_environment in (None, credential.environment)
 
     def _token(self) -> str:
         scheme, _, encoded = self.request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
@@ -93,6 +91,14 @@ class FocusView(DialectView):
     def options(self, request: Any, *args: Any, **kwargs: Any) -> Response:
         return Response(status=204)
 
+    @property
+    def raw_body(self) -> bytes:
+        try:
+            return self.request.body
+        except RequestDataTooBig:
+            most = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+            raise UnreadableBody(f"O corpo da requisição passa de {most} MB.") from None
+
     def flag(self, name: str) -> bool:
         """A switch in the query string, such as `completa=1`."""
         return self.request.query_params.get(name, "").lower() in ("1", "true")
@@ -128,6 +134,11 @@ class ReferenceView(FocusView):
         if found and found.kind != self.kind:
             raise errors.invalid("ref", f"A referência já pertence a uma {dict(KINDS)[found.kind]}.")
         return found
+
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        if "ref" in kwargs:
+            self.look_up(kwargs["ref"])
+        super().http_method_not_allowed(request)
 
     def document(self, ref: str) -> Document:
         reference = self.look_up(ref)

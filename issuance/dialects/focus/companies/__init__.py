@@ -1,0 +1,1 @@
+"""`/v2/empresas`: an account's companies, under its master token."""
