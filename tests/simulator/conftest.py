@@ -21,7 +21,7 @@ def authority_folder(test_ca_folder, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def authority(test_ca_folder, tmp_path_factory):
+def own_simulator(test_ca_folder, tmp_path_factory):
     simulator = Simulator(
         shutil.copytree(test_ca_folder, tmp_path_factory.mktemp("run") / "authority")
     ).start()
@@ -30,23 +30,23 @@ def authority(test_ca_folder, tmp_path_factory):
 
 
 @pytest.fixture
-def new_taxpayer(authority):
+def new_taxpayer(own_simulator):
     """Each has a CNPJ of its own, so tests share a simulator without seeing each other's notes."""
     made = []
 
     def make(state="SP", **options):
-        made.append(Taxpayer(authority, state, **options))
+        made.append(Taxpayer(own_simulator, state, **options))
         return made[-1]
 
     yield make
     for taxpayer in made:
         taxpayer.close()
-    authority.host.faults.clear()
-    authority.host.settings.update(
+    own_simulator.host.faults.clear()
+    own_simulator.host.settings.update(
         {"svc_active": False, "svc_closing": False, "require_ibscbs": False, "svc_sync_seconds": 0}
     )
 
 
 @pytest.fixture
-def shop(new_taxpayer):
+def firm(new_taxpayer):
     return new_taxpayer("SP")

@@ -14,9 +14,9 @@ def worth(value, changes=None):
 
 
 @pytest.fixture
-def till(shop):
-    shop.control("POST", "/settings", {"csc": {shop.cnpj: {"000001": CSC}}})
-    return shop
+def till(firm):
+    firm.control("POST", "/settings", {"csc": {firm.cnpj: {"000001": CSC}}})
+    return firm
 
 
 @pytest.mark.parametrize("changes", [{}, CONSUMER])
@@ -50,8 +50,8 @@ def test_each_form_of_the_qr_code_is_accepted(till, version, emission, changes):
         (100, {"det/imposto/PIS": DROP, "det/imposto/COFINS": DROP}),
     ],
 )
-def test_the_rules_of_a_consumer_sale(shop, code, changes):
-    assert shop.send(shop.nfce(changes)).code == code
+def test_the_rules_of_a_consumer_sale(firm, code, changes):
+    assert firm.send(firm.nfce(changes)).code == code
 
 
 @pytest.mark.parametrize(
@@ -80,20 +80,20 @@ def test_a_person_must_use_version_3(new_taxpayer):
     assert [farmer.send(farmer.nfce(qr=version)).code for version in (2, 3)] == [444, 100]
 
 
-def test_only_an_offline_note_may_be_late(shop):
-    assert shop.send(shop.nfce({"ide/dhEmi": now(minutes=-6)})).code == 704
-    assert shop.send(shop.nfce({"ide/dhEmi": now(hours=-23)}, emission="9")).code == 100
-    late = shop.nfce({"ide/dhEmi": now(hours=-25)}, emission="9", number=2)
-    assert shop.send(late).code == shop.query(late.key).code == 150
+def test_only_an_offline_note_may_be_late(firm):
+    assert firm.send(firm.nfce({"ide/dhEmi": now(minutes=-6)})).code == 704
+    assert firm.send(firm.nfce({"ide/dhEmi": now(hours=-23)}, emission="9")).code == 100
+    late = firm.nfce({"ide/dhEmi": now(hours=-25)}, emission="9", number=2)
+    assert firm.send(late).code == firm.query(late.key).code == 150
 
 
-def test_contingency_is_offline_and_justified(shop):
-    assert shop.send(shop.nfce({"ide/dhCont": DROP, "ide/xJust": DROP}, emission="9")).code == 557
-    assert shop.send(shop.nfce(emission="5", qr=None)).code == 714
+def test_contingency_is_offline_and_justified(firm):
+    assert firm.send(firm.nfce({"ide/dhCont": DROP, "ide/xJust": DROP}, emission="9")).code == 557
+    assert firm.send(firm.nfce(emission="5", qr=None)).code == 714
 
 
-def test_one_number_can_be_authorized_both_online_and_offline(shop):
-    shop.authorize(shop.nfce(emission="9"))
-    assert shop.query(shop.nfce().key).code == 217
-    shop.authorize(shop.nfce())
-    assert [row["number"] for row in shop.documents()] == [1, 1]
+def test_one_number_can_be_authorized_both_online_and_offline(firm):
+    firm.authorize(firm.nfce(emission="9"))
+    assert firm.query(firm.nfce().key).code == 217
+    firm.authorize(firm.nfce())
+    assert [row["number"] for row in firm.documents()] == [1, 1]

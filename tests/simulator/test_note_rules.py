@@ -98,26 +98,26 @@ ACCEPTED = {
 
 
 @pytest.mark.parametrize(("code", "changes"), REJECTED, ids=[str(code) for code, _ in REJECTED])
-def test_a_note_that_breaks_one_rule_gets_its_code_and_is_not_stored(shop, code, changes):
-    reply = shop.send(shop.note(changes))
+def test_a_note_that_breaks_one_rule_gets_its_code_and_is_not_stored(firm, code, changes):
+    reply = firm.send(firm.note(changes))
     assert (reply.outer, reply.code, reply["nProt"]) == (104, code, None)
     assert "simulado" not in reply.all("xMotivo")[-1]
-    assert shop.documents() == []
+    assert firm.documents() == []
 
 
 @pytest.mark.parametrize("changes", ACCEPTED.values(), ids=ACCEPTED)
-def test_a_correct_variation_is_authorized(shop, changes):
-    assert shop.send(shop.note(changes)).code == 100
+def test_a_correct_variation_is_authorized(firm, changes):
+    assert firm.send(firm.note(changes)).code == 100
 
 
-def test_the_key_must_match_the_fields_and_its_check_digit(shop):
-    assert shop.send(shop.note(key=lambda key: key[:33] + "7" + key[34:])).code == 502
-    assert shop.send(shop.note(key=lambda key: key[:43] + str((int(key[43]) + 1) % 10))).code == 253
+def test_the_key_must_match_the_fields_and_its_check_digit(firm):
+    assert firm.send(firm.note(key=lambda key: key[:33] + "7" + key[34:])).code == 502
+    assert firm.send(firm.note(key=lambda key: key[:43] + str((int(key[43]) + 1) % 10))).code == 253
 
 
-def test_the_issuers_check_digits_count(shop):
-    wrong = shop.cnpj[:13] + str((int(shop.cnpj[13]) + 1) % 10)
-    assert shop.send(shop.note({"emit/CNPJ": wrong})).code == 207
+def test_the_issuers_check_digits_count(firm):
+    wrong = firm.cnpj[:13] + str((int(firm.cnpj[13]) + 1) % 10)
+    assert firm.send(firm.note({"emit/CNPJ": wrong})).code == 207
 
 
 def test_a_person_issues_only_in_the_series_for_a_cpf(new_taxpayer):
@@ -127,9 +127,9 @@ def test_a_person_issues_only_in_the_series_for_a_cpf(new_taxpayer):
     assert [row["key"] for row in farmer.documents()] == [key]
 
 
-def test_an_issuer_without_state_registration_goes_to_the_svrs(shop):
-    key, _ = shop.authorize(shop.note({"emit/IE": DROP}), at="SVRS")
-    assert shop.query(key, at="SVRS").code == 100
+def test_an_issuer_without_state_registration_goes_to_the_svrs(firm):
+    key, _ = firm.authorize(firm.note({"emit/IE": DROP}), at="SVRS")
+    assert firm.query(key, at="SVRS").code == 100
 
 
 @pytest.mark.parametrize(
@@ -142,13 +142,13 @@ def test_an_issuer_without_state_registration_goes_to_the_svrs(shop):
         ({"days": -31}, 228),
     ],
 )
-def test_the_date_of_issue_decides_between_normal_late_and_refused(shop, offset, code):
-    assert shop.send(shop.note({"ide/dhEmi": now(**offset)})).code == code
+def test_the_date_of_issue_decides_between_normal_late_and_refused(firm, offset, code):
+    assert firm.send(firm.note({"ide/dhEmi": now(**offset)})).code == code
 
 
 @pytest.mark.parametrize(("emission", "code"), [("6", 570), ("9", 711), ("4", 468)])
-def test_the_home_authorizer_refuses_other_modes_of_issue(shop, emission, code):
-    assert shop.send(shop.note(emission=emission)).code == code
+def test_the_home_authorizer_refuses_other_modes_of_issue(firm, emission, code):
+    assert firm.send(firm.note(emission=emission)).code == code
 
 
 def test_some_states_demand_the_technical_contact(new_taxpayer):
@@ -224,28 +224,28 @@ def with_ibs_cbs():
         (1091, {f"{SUMS}/gCBS/vCBS": "9.00"}),
     ],
 )
-def test_an_ibs_cbs_group_is_checked_when_present(shop, code, changes):
+def test_an_ibs_cbs_group_is_checked_when_present(firm, code, changes):
     with time_machine.travel(datetime(2027, 3, 1, 15, tzinfo=UTC)):
-        assert shop.send(shop.note(with_ibs_cbs() | changes)).code == code
+        assert firm.send(firm.note(with_ibs_cbs() | changes)).code == code
 
 
 @pytest.mark.parametrize(("code", "kept"), [(1118, SUMS), (1119, ITEM)])
-def test_ibs_cbs_totals_and_items_come_together(shop, code, kept):
+def test_ibs_cbs_totals_and_items_come_together(firm, code, kept):
     half = {path: value for path, value in with_ibs_cbs().items() if path.startswith(kept)}
     with time_machine.travel(datetime(2027, 3, 1, 15, tzinfo=UTC)):
-        assert shop.send(shop.note(half)).code == code
+        assert firm.send(firm.note(half)).code == code
 
 
-def test_the_cbs_rate_of_2026_is_fixed(shop):
+def test_the_cbs_rate_of_2026_is_fixed(firm):
     rates = {
         f"{VALUES}/gIBSUF": {"pIBSUF": "0.10", "vIBSUF": "1.00"},
         f"{VALUES}/gIBSMun": {"pIBSMun": "0", "vIBSMun": "0"},
     }
     with time_machine.travel(datetime(2026, 3, 1, 15, tzinfo=UTC)):
-        assert shop.send(shop.note(with_ibs_cbs() | rates)).code == 1037
+        assert firm.send(firm.note(with_ibs_cbs() | rates)).code == 1037
 
 
-def test_a_switch_makes_ibs_cbs_mandatory_for_the_normal_regime(shop):
-    shop.control("POST", "/settings", {"require_ibscbs": True})
-    assert shop.send(shop.note()).code == 1115
-    assert shop.send(shop.note(ACCEPTED["a Simples issuer"])).code == 100
+def test_a_switch_makes_ibs_cbs_mandatory_for_the_normal_regime(firm):
+    firm.control("POST", "/settings", {"require_ibscbs": True})
+    assert firm.send(firm.note()).code == 1115
+    assert firm.send(firm.note(ACCEPTED["a Simples issuer"])).code == 100

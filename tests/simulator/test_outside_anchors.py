@@ -22,13 +22,13 @@ def sample(name):
     return markup.parse(reference_file(f"sefaz/samples/{name}").read_bytes())[0]
 
 
-def test_pynfe_gets_a_note_authorized(authority, shop, tmp_path):
-    pfx, password = authority.ca.issue(shop.cnpj, "Papelaria", key=shared_key())
+def test_pynfe_gets_a_note_authorized(own_simulator, firm, tmp_path):
+    pfx, password = own_simulator.ca.issue(firm.cnpj, "Papelaria", key=shared_key())
     (tmp_path / "a1.pfx").write_bytes(pfx)
-    url = shop.control("GET", "/endpoints")["authorization"]
-    client = PyNFeClient(tmp_path / "a1.pfx", password, url, shop.cnpj)
+    url = firm.control("GET", "/endpoints")["authorization"]
+    client = PyNFeClient(tmp_path / "a1.pfx", password, url, firm.cnpj)
     key = client.issue(number=1, items=5)
-    assert [(row["key"], row["total"]) for row in shop.documents()] == [(key, "105.00")]
+    assert [(row["key"], row["total"]) for row in firm.documents()] == [(key, "105.00")]
     with pytest.raises(RuntimeError, match="<cStat>539<"):
         client.issue(number=1)
 
@@ -61,10 +61,10 @@ def test_a_really_authorized_note_passes_the_rules_until_its_total_changes(name)
         amounts.check_totals(note)
 
 
-def test_what_the_simulator_signs_equals_what_xmlsec_signs(shop):
+def test_what_the_simulator_signs_equals_what_xmlsec_signs(firm):
     xml = f'<evento xmlns="{NFE}"><infEvento Id="ID1"><xJust>Ação &amp; reação</xJust></infEvento></evento>'
-    ours = markup.parse(signature.sign(markup.parse(xml.encode())[0], shop.identity).encode())
-    theirs = markup.parse(shop.sign(xml).encode())
+    ours = markup.parse(signature.sign(markup.parse(xml.encode())[0], firm.identity).encode())
+    theirs = markup.parse(firm.sign(xml).encode())
     assert markup.text(ours, "SignatureValue") == markup.text(theirs, "Signature/SignatureValue")
 
 

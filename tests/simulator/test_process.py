@@ -28,27 +28,27 @@ def running(folder, port=0, tls_port=0):
 
 def test_a_killed_simulator_restarts_on_its_ports_with_everything_it_had_answered(authority_folder):
     with running(authority_folder) as (process, ports):
-        shop = Taxpayer(Simulator(authority_folder, *ports), "SP")
-        note = shop.note()
-        _, protocol = shop.authorize(note)
-        shop.control("POST", "/settings", {"svc_active": True})
+        firm = Taxpayer(Simulator(authority_folder, *ports), "SP")
+        note = firm.note()
+        _, protocol = firm.authorize(note)
+        firm.control("POST", "/settings", {"svc_active": True})
     with running(authority_folder, *ports) as (process, _):
-        assert shop.query(note.key)["nProt"] == protocol
-        assert shop.authorize(shop.note(number=2))[1] != protocol
-        assert shop.control("GET", "/stats")["answers"]["100"] == 3
-        assert shop.status(at="SVC-AN").code == 107
+        assert firm.query(note.key)["nProt"] == protocol
+        assert firm.authorize(firm.note(number=2))[1] != protocol
+        assert firm.control("GET", "/stats")["answers"]["100"] == 3
+        assert firm.status(at="SVC-AN").code == 107
         process.terminate()
         assert process.wait(10) == 0
-    shop.close()
+    firm.close()
 
 
-def test_a_busy_port_is_named(authority, authority_folder):
+def test_a_busy_port_is_named(own_simulator, authority_folder):
     result = subprocess.run(
-        command(authority_folder, authority.control_port, 0),
+        command(authority_folder, own_simulator.control_port, 0),
         capture_output=True,
         text=True,
         cwd=Path(__file__).parents[2],
         timeout=30,
     )
     assert result.returncode == 1
-    assert f"port {authority.control_port}" in result.stderr
+    assert f"port {own_simulator.control_port}" in result.stderr

@@ -7,18 +7,18 @@ SVC = {"at": "SVC-AN"}
 
 
 @pytest.fixture
-def active(shop):
-    shop.control("POST", "/settings", {"svc_active": True})
+def active(firm):
+    firm.control("POST", "/settings", {"svc_active": True})
 
 
-def test_the_svc_is_off_until_switched_on_and_still_authorizes_while_closing(shop):
-    assert shop.status(**SVC).code == 114
-    assert shop.send(shop.note(emission="6"), **SVC).outer == 114
-    shop.control("POST", "/settings", {"svc_active": True})
-    assert shop.status(**SVC).code == 107
-    shop.control("POST", "/settings", {"svc_closing": True})
-    assert shop.status(**SVC).code == 113
-    assert shop.send(shop.note(emission="6"), **SVC).code == 100
+def test_the_svc_is_off_until_switched_on_and_still_authorizes_while_closing(firm):
+    assert firm.status(**SVC).code == 114
+    assert firm.send(firm.note(emission="6"), **SVC).outer == 114
+    firm.control("POST", "/settings", {"svc_active": True})
+    assert firm.status(**SVC).code == 107
+    firm.control("POST", "/settings", {"svc_closing": True})
+    assert firm.status(**SVC).code == 113
+    assert firm.send(firm.note(emission="6"), **SVC).code == 100
 
 
 def test_a_home_fault_hits_every_home_service_and_opens_the_svc(new_taxpayer):
@@ -36,38 +36,38 @@ def test_a_home_fault_hits_every_home_service_and_opens_the_svc(new_taxpayer):
 
 
 @pytest.mark.usefixtures("active")
-def test_the_svc_takes_only_its_own_states_mode_and_model(shop, new_taxpayer):
-    assert shop.send(shop.note(), **SVC).code == 713
-    assert shop.send(shop.note(emission="7"), **SVC).code == 713
-    assert shop.send(shop.note(emission="7"), at="SVC-RS").code == 410
-    assert shop.send(shop.nfce(), model="55", **SVC).code == 783
-    assert shop.post_voiding(1, 1, **SVC).status == 404
+def test_the_svc_takes_only_its_own_states_mode_and_model(firm, new_taxpayer):
+    assert firm.send(firm.note(), **SVC).code == 713
+    assert firm.send(firm.note(emission="7"), **SVC).code == 713
+    assert firm.send(firm.note(emission="7"), at="SVC-RS").code == 410
+    assert firm.send(firm.nfce(), model="55", **SVC).code == 783
+    assert firm.post_voiding(1, 1, **SVC).status == 404
     company = new_taxpayer("GO")
     assert company.send(company.note(emission="7"), at="SVC-RS").code == 100
 
 
 @pytest.mark.usefixtures("active")
-def test_home_and_svc_can_each_authorize_the_same_number(shop):
-    home_key, protocol = shop.authorize(shop.note())
-    assert shop.query(home_key, **SVC).code == 217
-    assert shop.cancel(home_key, protocol, **SVC).code == 494
-    shop.authorize(shop.note(emission="6"), **SVC)
-    assert [row["number"] for row in shop.documents()] == [1, 1]
+def test_home_and_svc_can_each_authorize_the_same_number(firm):
+    home_key, protocol = firm.authorize(firm.note())
+    assert firm.query(home_key, **SVC).code == 217
+    assert firm.cancel(home_key, protocol, **SVC).code == 494
+    firm.authorize(firm.note(emission="6"), **SVC)
+    assert [row["number"] for row in firm.documents()] == [1, 1]
 
 
 @pytest.mark.usefixtures("active")
-def test_a_closed_svc_still_queries_and_cancels_its_notes_but_never_corrects(shop):
-    key, protocol = shop.authorize(shop.note(emission="6"), **SVC)
-    shop.control("POST", "/settings", {"svc_active": False})
-    assert shop.correct(key, **SVC).code == 491
-    assert shop.cancel(key, protocol, **SVC).code == 135
-    assert shop.query(key, **SVC).code == 101
+def test_a_closed_svc_still_queries_and_cancels_its_notes_but_never_corrects(firm):
+    key, protocol = firm.authorize(firm.note(emission="6"), **SVC)
+    firm.control("POST", "/settings", {"svc_active": False})
+    assert firm.correct(key, **SVC).code == 491
+    assert firm.cancel(key, protocol, **SVC).code == 135
+    assert firm.query(key, **SVC).code == 101
 
 
 @pytest.mark.usefixtures("active")
-def test_an_svc_note_reaches_its_home_state_after_a_delay(shop):
-    shop.control("POST", "/settings", {"svc_sync_seconds": 600})
-    key, _ = shop.authorize(shop.note(emission="6"), **SVC)
-    assert shop.correct(key).code == 494
+def test_an_svc_note_reaches_its_home_state_after_a_delay(firm):
+    firm.control("POST", "/settings", {"svc_sync_seconds": 600})
+    key, _ = firm.authorize(firm.note(emission="6"), **SVC)
+    assert firm.correct(key).code == 494
     with time_machine.travel(datetime.now(UTC) + timedelta(minutes=11)):
-        assert shop.correct(key).code == 135
+        assert firm.correct(key).code == 135
