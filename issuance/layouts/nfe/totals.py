@@ -105,7 +105,7 @@ def _note_value(total: Tree, items: list[Tree]) -> Decimal:
 
 def _reform_totals(taxes: list[Tree]) -> Tree:
     totals: Tree = {}
-    if selective := [tax["IS"] for tax in taxes if "vIS" in tax.get("IS", {})]:
+    if selective := [tax["IS"] for tax in taxes if "CSTIS" in tax.get("IS", {})]:
         totals["ISTot"] = {"vIS": _sum(selective, "vIS")}
     groups = [tax["IBSCBS"] for tax in taxes if "CST" in tax.get("IBSCBS", {})]
     if not groups:
