@@ -18,7 +18,8 @@ _CANDIDATES = [
         "117",
         "5102",
         "2701",
-        "123457", "4.00",
+        "123457",
+        "4.00",
         "3550308",
         "48271635",
     ),
@@ -30,6 +31,7 @@ _CANDIDATES = [
         "1" * 20,
         "1" * 11,
         "1" * 12,
+        "1" * 14,
         "1" * 15,
         KEY,
     ),
@@ -60,4 +62,4 @@ def example_for(node):
             return text
     examples = [text for text in (*_CANDIDATES, "A" * 27 + "=") if value.accepts(text)]
     assert examples, f"no example suits {node.name}"
-    return examples[-1] if node.name == "hashCSRT" else examples[0]
+    return examples[0]

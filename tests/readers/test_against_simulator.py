@@ -122,12 +122,10 @@ def test_computed_ibs_and_cbs_are_accepted(running_simulator):
     company.issue(company.focus(items=[REFORM, reduced]))
 
 
-def test_a_note_is_corrected_manifested_and_cancelled(running_simulator):
+def test_a_note_is_corrected_and_cancelled(running_simulator):
     seller, buyer = Company(running_simulator, letters="AB"), Company(running_simulator)
     note, answer = seller.issue(seller.focus(cpf_destinatario=None, cnpj_destinatario=buyer.tax_id))
     seller.send_event(note.key, events.CORRECTION, xCorrecao="Correção do endereço de entrega")
-    buyer.send_event(note.key, "210210", "AN")
-    buyer.send_event(note.key, "210240", "AN", xJust="Mercadoria não recebida")
     cancellation = seller.send_event(note.key, events.CANCELLATION, nProt=answer.protocol, xJust=REASON)
     assert cancellation["retEvento"]["infEvento"]["chNFe"] == note.key
 

@@ -65,6 +65,9 @@ def supply(body, name):
     if node.value is None:  # a list that may not be empty
         first = next(iter(note_field(name).entries))
         return supply(body, f"{name}[].{first}")
+    if note_field(name).paths[0][1:3] == ("ICMS", SELECTED):  # each group has its own codes
+        group = GROUPS["ICMS"][body["itens"][0]["icms_situacao_tributaria"]]
+        node = content_node().find("det", "imposto", "ICMS", group, node.name) or node
     value = FIXED.get(name) or example_for(node)
     holder(body, name)[steps(name)[-1]] = value
     return value

@@ -10,6 +10,7 @@ from issuance.layouts.nfe.draft import MAX_CONTENT_BYTES, NoteDraft, Source, hol
 from issuance.layouts.nfe.schemas import APPLICATION, MODELS, NORMAL, NOTE, content_node, environment_code
 from issuance.layouts.places import STATE_CODES
 from issuance.layouts.problems import LayoutError, Problem
+from issuance.layouts.text import normalize
 from issuance.layouts.times import zone_of
 
 TEST_RECIPIENT = "NF-E EMITIDA EM AMBIENTE DE HOMOLOGACAO - SEM VALOR FISCAL"
@@ -93,7 +94,11 @@ def _emails(recipient: object) -> tuple[str, ...]:
     addresses = _stated(recipient).get("email")
     if not isinstance(addresses, str):
         return ()
-    return tuple(dict.fromkeys(re.findall(r"[^,;\s\x00-\x1f\ud800-\udfff]+", addresses)))
+    try:
+        listed = (address.strip() for address in re.split("[,;]", normalize(addresses)))
+    except ValueError:  # which the writer reports
+        return ()
+    return tuple(dict.fromkeys(filter(None, listed)))
 
 
 def _completed(given: Tree, kind: Kind, issuer: Issuer, emails: tuple[str, ...]) -> Tree:
@@ -118,7 +123,7 @@ def _completed(given: Tree, kind: Kind, issuer: Issuer, emails: tuple[str, ...])
     tree["ide"] = _over(identification, given.get("ide"))
     tree["emit"] = _issuer_group(given.get("emit"), issuer)
     tree["infRespTec"] = _contact_group(given.get("infRespTec"), issuer)
-    if len(emails) > 1:
+    if emails:
         tree["dest"] = given["dest"] | {"email": emails[0]}
     if isinstance(items := given.get("det"), list):
         tree["det"] = [_over({"nItem": position}, item) for position, item in enumerate(items, 1)]

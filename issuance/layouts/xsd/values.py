@@ -12,6 +12,7 @@ from issuance.layouts.times import parse_date, parse_timestamp
 
 _PUNCTUATION = re.compile(r"[ ./()-]")
 _WHOLE = re.compile(r"(\d+)\.0{1,2}", re.ASCII)
+_BASE_64 = r"(?=.)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=|[A-Za-z0-9+/][AQgw]==)?"
 _BUILT_IN_PATTERNS = {"date": r"\d{4}-\d\d-\d\d", "gYearMonth": r"\d{4}-(0[1-9]|1[0-2])"}
 
 
@@ -38,8 +39,9 @@ class Value:
         self.options = facets.options
         self.patterns = [re.compile(pattern, re.ASCII) for pattern in facets.patterns]
         self.multiline = bool(self.patterns) and self.matches("a\nb")
-        # Free text has no other spelling. Its patterns all name the Latin-1 range.
-        self.is_code = bool(self.options) or (bool(self.patterns) and "ÿ" not in "".join(facets.patterns))
+        # Only a code has other spellings. The patterns of free text all name the Latin-1 range.
+        is_text = not facets.patterns or any("ÿ" in p or p == _BASE_64 for p in facets.patterns)
+        self.is_code = bool(self.options) or not is_text
         self.takes_empty = bool(self.patterns) and self.accepts("")
 
     def matches(self, text: str) -> bool:
@@ -157,7 +159,8 @@ def value_type(facets: Facets) -> Value:
     if facets.built_in in _BUILT_IN_PATTERNS:
         facets.patterns.append(_BUILT_IN_PATTERNS[facets.built_in])
     if facets.built_in == "base64Binary":  # its lengths count bytes
-        facets = Facets(patterns=[r"[A-Za-z0-9+/]+={0,2}"])
+        shortest, longest = ((size + 2) // 3 * 4 for size in (facets.min_length, facets.max_length or 0))
+        facets = Facets([_BASE_64], min_length=shortest, max_length=longest or None)
     plain = Value(facets)
     if plain.options:
         is_rate = all(re.fullmatch(r"\d+\.\d\d", option) for option in plain.options)
