@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/carimbo demo $(ARGS)
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check

@@ -1,0 +1,116 @@
+import json
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from tests.bodies import acbr_note, focus_note
+from tests.running_demo import CHECKOUT, running_demo, wait_until
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with running_demo(tmp_path_factory.mktemp("demo")) as started:
+        yield started
+
+
+def outcome(demo, company, ref):
+    def settled():
+        note = demo.focus(company, "GET", f"/v2/nfe/{ref}").json()
+        return note if note["status"] != "processando_autorizacao" else None
+
+    return wait_until(settled)
+
+
+def test_demo_json_is_private_and_lists_the_promised_companies(demo):
+    first, second = demo.access["accounts"]
+
+    assert (demo.folder / "demo" / "demo.json").stat().st_mode & 0o777 == 0o600
+    assert [company["uf"] for company in first["companies"]] == ["SP", "PR", "AM"]
+    assert first["companies"][0]["cnpj"] == "11222333000181"
+    assert not first["companies"][2]["cnpj"].isdigit()
+    assert len(second["companies"]) == 1
+
+
+def test_the_readmes_request_is_authorized(demo):
+    blocks = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "README.md").read_text(), re.DOTALL)
+    script = next(block for block in blocks if "curl" in block)
+    script = script.replace("http://127.0.0.1:8000", demo.url).replace("demo-data/", "demo/")
+
+    subprocess.run(["bash", "-ec", script], cwd=demo.folder, check=True, capture_output=True)
+
+    note = outcome(demo, demo.account["companies"][0], "pedido1")
+    assert note["status"] == "autorizado"
+    assert b"<nProt>" in demo.http.get(demo.url + note["caminho_xml_nota_fiscal"]).content
+
+
+def test_the_printed_request_is_authorized(demo):
+    printed = wait_until(
+        lambda: re.search(r"^curl .*/pedido1$", demo.log.read_text(), re.DOTALL | re.MULTILINE)
+    )
+
+    subprocess.run(["bash", "-ec", printed[0].replace("pedido1", "pedido2")], check=True, capture_output=True)
+
+    assert outcome(demo, demo.account["companies"][0], "pedido2")["status"] == "autorizado"
+
+
+@pytest.mark.parametrize("kind", ["nfe", "nfce"])
+@pytest.mark.parametrize(("index", "regime"), [(0, 1), (1, 3), (2, 3)])
+def test_each_company_issues_through_acbr(demo, kind, index, regime):
+    company = demo.account["companies"][index]
+    body = acbr_note(company["cnpj"], 1, kind=kind, state=company["uf"], regime=regime, items=2, series=7)
+
+    response = demo.http.post(
+        f"{demo.url}/{kind}", data=json.dumps(body, default=float), headers=demo.acbr_headers()
+    )
+
+    assert response.json()["status"] == "autorizado", response.text
+
+
+def test_a_body_sent_in_chunks_is_read(demo):
+    company = demo.account["companies"][0]
+    body = json.dumps(focus_note(company["cnpj"]), default=str).encode()
+
+    assert (
+        demo.focus(company, "POST", "/v2/nfe?ref=chunks", data=iter([body[:99], body[99:]])).status_code
+        == 202
+    )
+
+
+def test_the_admin_has_its_styles(demo):
+    stylesheet = re.search(r'href="(/static/[^"]+\.css)"', demo.http.get(f"{demo.url}/admin/").text)[1]
+
+    assert demo.http.get(demo.url + stylesheet).headers["Content-Type"].startswith("text/css")
+
+
+def test_notes_in_flight_reach_their_outcome_after_every_process_is_killed(demo):
+    company, before = demo.account["companies"][1], demo.access
+    demo.simulator("POST", "/faults", json={"service": "authorization", "fault": "delay", "seconds": 20})
+    for ref in ("killed1", "killed2"):
+        body = json.dumps(focus_note(company["cnpj"], state="PR", regime=3, serie=9), default=str)
+        assert demo.focus(company, "POST", f"/v2/nfe?ref={ref}", data=body).status_code == 202
+
+    demo.kill()
+    demo.start().simulator("DELETE", "/faults")
+
+    keys = {outcome(demo, company, ref)["chave_nfe"].removeprefix("NFe") for ref in ("killed1", "killed2")}
+    held = demo.simulator("GET", "/documents", params={"cnpj": company["cnpj"]})
+    assert sorted(row["key"] for row in held if int(row["series"]) == 9) == sorted(keys)
+    assert demo.access == before
+
+
+def test_sigterm_stops_every_process_cleanly(demo):
+    def group_is_gone():
+        states = subprocess.run(
+            ["ps", "-o", "stat=", "-g", str(demo.process.pid)], capture_output=True, text=True
+        )
+        return all(state.startswith("Z") for state in states.stdout.split())
+
+    os.kill(demo.process.pid, signal.SIGTERM)
+
+    assert demo.process.wait(60) == 0
+    assert wait_until(group_is_gone)
+    assert "Traceback" not in demo.log.read_text()
+    demo.start()
