@@ -24,7 +24,7 @@ class Child:
 
     def start(self) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [sys.executable, "-m", "fiscal_project", *self.arguments],
+            [sys.executable, sys.argv[0], *self.arguments],
             env={**os.environ, **self.environment},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL if self.quiet else None,

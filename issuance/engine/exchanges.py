@@ -36,7 +36,7 @@ class Trail:
     def __init__(self, message: Message) -> None:
         self.all = list(Exchange.objects.filter(subject=message.pk).defer("response").order_by("pk"))
         self.last = self.all[-1] if self.all else None
-        self.sends = [each for each in self.all if each.operation == SEND]
+        self.sends = [each for each in self.all if each.operation != QUERY]
         self.last_send = self.sends[-1] if self.sends else None
         self.doubtful = [each for each in self.sends if each.verdict in DOUBTFUL]
 
@@ -81,12 +81,6 @@ def obstacle(message: Message, trail: Trail, operation: str) -> datetime | None:
         cause = lack.message if lack else "A autoridade recusou o certificado."
         raise_alarm("certificate", profile.pk, profile, f"{cause} Há documentos à espera de sua renovação.")
         return now + CERTIFICATE_RECHECK
-    if (
-        last is not None
-        and last.verdict == Verdict.CERTIFICATE
-        and last.certificate != profile.certificate_id
-    ):
-        resolve_alarms(profile.pk, "certificate")
     return health.blocked_until(message, service_of(message, operation))
 
 
@@ -108,6 +102,17 @@ def lock_message(message: Event | Voiding) -> None:
 def begin(message: Message, operation: str) -> Exchange:
     return Exchange.objects.create(
         subject=message.pk, operation=operation, certificate=message.profile.certificate_id
+    )
+
+
+def note_mention(message: Message, answer: Answer) -> None:
+    """The answer to another attempt named this one as held: to it, that is as good as a 204."""
+    Exchange.objects.create(
+        subject=message.pk,
+        operation=Exchange.Operation.MENTION,
+        finished_at=timezone.now(),
+        verdict=Verdict.DUPLICATE,
+        **words_of(answer),
     )
 
 
@@ -134,6 +139,8 @@ def performed(
         raise
     if exchange.operation == QUERY and answer.verdict == Verdict.UNSENT:
         budgets.refund(budgets.key_subject(message.realm, key))
+    if message.tries and answer.verdict in links.PROOFS:
+        resolve_alarms(message.profile_id, "certificate")
     links.note_proof(message.profile, message.realm, answer)
     health.observe(message, service_of(message, exchange.operation), answer)
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
+from accounts.alarms import resolve_alarms
 from accounts.database import release_connection
 from accounts.models import Profile, Realm
 from issuance.authority.answers import Answer, Verdict
@@ -83,3 +84,4 @@ def note_proof(profile: Profile, realm: str, answer: Answer) -> None:
                 proof=profile.proof
             )
             numbers.own_counters(profile)
+            resolve_alarms(profile.pk, "certificate")

@@ -9,7 +9,7 @@ from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.work.leases import hasten
 from issuance.authority.answers import Answer, RegisteredEvent, Verdict
 from issuance.engine import health, history, numbers
-from issuance.engine.exchanges import receipt_of, words_of
+from issuance.engine.exchanges import note_mention, receipt_of, words_of
 from issuance.layouts.drafts import Kind
 from issuance.models import Attempt, Document, Event, Number, Outcome, Reference, Status
 from issuance.models.events import CANCELLATIONS, CORRECTION_LETTER, NFSE_SUBSTITUTION
@@ -162,6 +162,7 @@ def _adopt(earlier: Attempt, attempt: Attempt, answer: Answer) -> None:
         lock(earlier)
         Reference.objects.filter(pk=document.reference_id).update(document=earlier.document_id)
     numbers.hold_again(earlier)
+    note_mention(earlier, answer)
     history.record(document, "adopted", **describe(earlier))
     _revive(earlier)
 

@@ -100,7 +100,7 @@ def _send(attempt: Attempt, trail: Trail) -> Exchange | Attempt | None:
 def _is_worth_going_on(trail: Trail) -> bool:
     """Without a pause: the first doubt is looked into at once, and so is any word of a duplicate."""
     assert trail.last
-    if trail.last.operation == SEND:
+    if trail.last is trail.last_send:
         return trail.last.verdict == Verdict.DUPLICATE or (
             trail.last.verdict == Verdict.UNKNOWN and len(trail.sends) == 1
         )

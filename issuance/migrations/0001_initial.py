@@ -35,7 +35,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('subject', models.UUIDField(db_index=True)),
-                ('operation', models.CharField(choices=[('send', 'send'), ('query', 'query')], max_length=5, verbose_name='operation')),
+                ('operation', models.CharField(choices=[('send', 'send'), ('query', 'query'), ('mention', 'named in the answer to another attempt')], max_length=7, verbose_name='operation')),
                 ('certificate', models.UUIDField(null=True)),
                 ('started_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='started at')),
                 ('finished_at', models.DateTimeField(null=True, verbose_name='finished at')),

@@ -159,9 +159,10 @@ class Exchange(models.Model):
     class Operation(models.TextChoices):
         SEND = "send", _("send")
         QUERY = "query", _("query")
+        MENTION = "mention", _("named in the answer to another attempt")
 
     subject = models.UUIDField(db_index=True)  # the id of an attempt, event or voiding
-    operation = models.CharField(_("operation"), max_length=5, choices=Operation)
+    operation = models.CharField(_("operation"), max_length=7, choices=Operation)
     certificate = models.UUIDField(null=True)
     started_at = models.DateTimeField(_("started at"), default=timezone.now)
     finished_at = models.DateTimeField(_("finished at"), null=True)

@@ -126,10 +126,10 @@ def test_another_systems_letter_is_never_taken_for_ours(shop):
 
 
 def test_accents_are_folded_only_for_the_states_that_need_it(cast, settings):
-    settings.ASCII_STATES = ["MT"]
+    settings.ASCII_STATES = ["PR"]
     text = "Correção do endereço de entrega"
 
-    folded, kept = (events.correct(issue(cast.company(state=state)), text) for state in ("MT", "SP"))
+    folded, kept = (events.correct(issue(cast.company(state=state)), text) for state in ("PR", "SP"))
 
     assert b"Correcao do endereco" in bytes(folded.signed_xml)
     assert text.encode() in bytes(kept.signed_xml)

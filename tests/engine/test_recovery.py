@@ -295,7 +295,7 @@ def test_two_companies_issuing_at_once_never_use_each_others_certificate(shop, o
     for company in (shop, outsider):
         seen = authority.get("/requests", cnpj=company.tax_id)
         assert len(seen) == 10
-        assert {(row["certificate"], row["issuer"]) for row in seen} == {(company.tax_id, company.tax_id)}
+        assert {(row["certificate_cnpj"], row["cnpj"]) for row in seen} == {(company.tax_id, company.tax_id)}
         assert sorted(int(row["number"]) for row in authority.documents(company)) == list(range(1, 11))
 
 

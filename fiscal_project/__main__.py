@@ -1,3 +1,0 @@
-from fiscal_project.command import main
-
-main()
