@@ -1,6 +1,7 @@
 """A caller of the native API."""
 
 import json
+import threading
 
 from django.db import connections
 from django.test import Client
@@ -71,3 +72,14 @@ def in_thread(pool, function, *args, **options):
             connections.close_all()
 
     return pool.submit(run)
+
+
+def together(pool, *calls):
+    """The results of calls that start at one moment, each in its own thread."""
+    start = threading.Barrier(len(calls))
+
+    def run(call):
+        start.wait()
+        return call()
+
+    return [future.result() for future in [in_thread(pool, run, call) for call in calls]]

@@ -15,6 +15,7 @@ from accounts.requests import request_id, storable
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.views import UnreadableBody
 from issuance.engine.refusals import Lack, NotReady, NumberUnavailable, SeriesUnavailable, TooSoon, WrongState
+from issuance.layouts.nfse.defaults import BY_KEY as SERVICE_DEFAULTS
 
 MOST_ERRORS = 200
 LONGEST_MESSAGE = 4000
@@ -34,6 +35,11 @@ LACKS = {
     "csc": ("csc_ausente", "nfce.csc"),
     "simulator": ("simulador_ausente", None),
     "own_system": ("municipio_com_sistema_proprio", None),
+    "address": ("endereco_incompleto", "endereco"),
+    "state_registration": ("inscricao_estadual_ausente", "inscricao_estadual"),
+    "technical_contact": ("responsavel_tecnico_ausente", "responsavel_tecnico"),
+    "csrt": ("csrt_ausente", "responsavel_tecnico.csrt"),
+    **{key: ("padrao_de_servico_ausente", f"nfse.padroes.{key}") for key in SERVICE_DEFAULTS},
 }
 
 
@@ -45,6 +51,7 @@ class ApiError(Exception):
         status: int,
         code: str,
         message: str,
+        /,
         *,
         field: str | None = None,
         remedy: str | None = None,

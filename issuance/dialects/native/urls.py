@@ -1,3 +1,17 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from issuance.dialects.native import companies, invoice_actions, invoices
+
+urlpatterns = [
+    path("v1/nfse", invoices.Invoices.as_view()),
+    path("v1/nfse/validacoes", invoices.Validations.as_view()),
+    path("v1/nfse/<invoice_id>", invoices.InvoiceDetail.as_view()),
+    path("v1/nfse/<invoice_id>/reenvio", invoices.Resending.as_view()),
+    path("v1/nfse/<invoice_id>/xml", invoice_actions.InvoiceXml.as_view()),
+    path("v1/nfse/<invoice_id>/cancelamento", invoice_actions.Cancellation.as_view()),
+    path("v1/nfse/<invoice_id>/cancelamento/xml", invoice_actions.CancellationXml.as_view()),
+    path("v1/companies", companies.Companies.as_view()),
+    path("v1/companies/<company_id>", companies.CompanyDetail.as_view()),
+    path("v1/companies/<company_id>/certificado", companies.CompanyCertificate.as_view()),
+    path("v1/companies/<company_id>/prontidao", companies.Readiness.as_view()),
+]

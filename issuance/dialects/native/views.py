@@ -16,14 +16,13 @@ from accounts.companies.registry import profiles_of
 from accounts.credentials import find_credential
 from accounts.idempotency.bodies import Upload
 from accounts.ids import parse_id
-from accounts.models import Credential, Environment, Profile
+from accounts.models import Credential, Profile
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.native.errors import ApiError, as_api_error, not_found
+from issuance.dialects.native.presenters import ENVIRONMENTS
 from issuance.dialects.native.serializers import PageQuery
 from issuance.dialects.views import DialectView, UnreadableBody
 from issuance.models import Dialect
-
-ENVIRONMENTS: dict[str, str] = {Environment.HOMOLOGATION: "homologacao", Environment.PRODUCTION: "producao"}
 
 Row = TypeVar("Row", bound=Model)
 

@@ -1,0 +1,88 @@
+"""Finding an account's NFS-e, whichever dialect issued them."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+from django.utils import timezone
+from rest_framework import serializers
+
+from accounts.ids import parse_id
+from accounts.models import Credential
+from issuance.dialects.native.errors import not_found
+from issuance.dialects.native.presenters import STATUSES
+from issuance.dialects.native.serializers import PageQuery
+from issuance.engine.accepting import references
+from issuance.layouts import tax_ids
+from issuance.layouts.drafts import Kind
+from issuance.layouts.times import parse_date
+from issuance.models import Document, Event, Reference
+
+STATUSES_BY_NAME = {name: status for status, name in STATUSES.items()}
+
+
+class Day(serializers.DateField):
+    def to_internal_value(self, value: Any) -> date:
+        try:
+            return parse_date(value)
+        except ValueError as error:
+            raise serializers.ValidationError(str(error).capitalize()) from None
+
+
+class InvoiceQuery(PageQuery):
+    empresa_id = serializers.CharField(required=False)
+    status = serializers.ChoiceField(list(STATUSES_BY_NAME), required=False)
+    referencia = serializers.CharField(required=False)
+    chave = serializers.CharField(required=False)
+    documento = serializers.CharField(required=False, help_text="CPF ou CNPJ do tomador.")
+    emitida_de = Day(required=False)
+    emitida_ate = Day(required=False)
+    competencia_de = Day(required=False)
+    competencia_ate = Day(required=False)
+
+
+def _midnight(day: date) -> datetime:
+    return timezone.make_aware(datetime.combine(day, time()))
+
+
+# Each filter's look-up, and how its value becomes the column's.
+FILTERS: dict[str, tuple[str, Any]] = {
+    "status": ("document__status", STATUSES_BY_NAME.get),
+    "referencia": ("value", str),
+    "chave": ("document__attempt__key", lambda key: tax_ids.clean(key).removeprefix("NFS")),
+    "documento": ("document__recipient_tax_id", tax_ids.clean),
+    "emitida_de": ("document__issued_at__gte", _midnight),
+    "emitida_ate": ("document__issued_at__lt", lambda day: _midnight(day + timedelta(days=1))),
+    "competencia_de": ("document__competence__gte", date.isoformat),
+    "competencia_ate": ("document__competence__lte", date.isoformat),
+}
+
+
+def invoices_of(credential: Credential) -> QuerySet[Reference]:
+    own = references().filter(
+        kind=Kind.NFSE,
+        profile__company__account=credential.account_id,
+        profile__environment=credential.environment,
+    )
+    return own.select_related("profile__company")
+
+
+def listed_invoices(credential: Credential, query: dict[str, Any]) -> QuerySet[Reference]:
+    wanted = {lookup: convert(query[name]) for name, (lookup, convert) in FILTERS.items() if name in query}
+    events = Prefetch("document__events", Event.objects.defer("signed_xml", "receipt", "found_xml"))
+    return invoices_of(credential).filter(**wanted).prefetch_related(events)
+
+
+def find_invoice(credential: Credential, invoice_id: str) -> Document:
+    pk = parse_id(invoice_id, Kind.NFSE)
+    for reference in invoices_of(credential).filter(pk=pk) if pk else ():
+        return current_document(reference)
+    raise not_found("NFS-e não encontrada.")
+
+
+def current_document(reference: Reference) -> Document:
+    """Linked to the rows that were loaded with it."""
+    document = reference.document
+    document.reference, document.attempt.document = reference, document
+    document.profile = document.attempt.profile = reference.profile
+    return document
