@@ -44,7 +44,7 @@ def test_every_bad_field_is_listed_by_its_json_path():
     body["infNFe"]["pag"]["detPag"][0]["tBand"] = "01"
     del body["infNFe"]["total"]
     assert errors_of(read_note, body, Kind.NFE, SHOP) == {
-        "extra\\x00": "unknown",
+        "extra?": "unknown",
         "infNFeSupl.qrCode": "format",
         "infNFe.det[1].prod.CFOP": "format",
         "infNFe.pag.detPag[0].tBand": "unknown",

@@ -91,6 +91,11 @@ def test_a_note_needs_items_and_an_nfe_needs_a_recipient():
     )
 
 
+def test_an_alternative_is_offered_under_its_focus_name():
+    with pytest.raises(InvalidInput, match="em seu lugar, cpf_destinatario, id_estrangeiro_destinatario"):
+        note(cpf_destinatario=None)
+
+
 def test_zeros_that_do_not_apply_are_passed_over():
     zeros = [name for name in note_fields()["itens"].entries if "valor" in name and name not in focus_item()]
     zeros = [name for name in zeros if name not in ("valor_bruto", "valor_unitario_tributavel")]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from issuance.dialects.errors import FieldError, InvalidInput
+from issuance.dialects.service_errors import printable, require_object
 from issuance.layouts import nfe
 from issuance.layouts.drafts import Draft, Issuer, Kind, Tree
 from issuance.layouts.money import is_zero
@@ -44,10 +45,9 @@ def read_correction(body: dict[str, Any], xml: bytes, source: bytes, issuer: Iss
 
 
 def _read(body: dict[str, Any], prepare: Callable[[Tree, Tree], Draft]) -> Draft:
-    if not isinstance(body, dict):
-        raise InvalidInput([FieldError(None, "format", "O corpo da requisição deve ser um objeto JSON")])
+    require_object(body)
     errors = [
-        FieldError(_printable(name), "unknown", "não é um campo conhecido")
+        FieldError(printable(name), "unknown", "não é um campo conhecido")
         for name in body
         if name not in _ENVELOPE
     ]
@@ -84,12 +84,7 @@ def _name(path: Path) -> str | None:
     if not path:
         return None
     name = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    return _printable(name[1:] if path[0] == "infNFeSupl" else f"infNFe{name}")
-
-
-def _printable(name: str) -> str:
-    """An unknown key is echoed in the answer and the request log, which take no NUL or lone surrogate."""
-    return name if name.isprintable() else ascii(name)[1:-1]
+    return printable(name[1:] if path[0] == "infNFeSupl" else f"infNFe{name}")
 
 
 def _group(tree: object, name: str) -> Tree:

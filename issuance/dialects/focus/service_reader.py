@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from issuance.dialects.focus.notes.placing import _Placer
+from issuance.dialects.focus.notes.placing import Placer
 from issuance.dialects.focus.notes.table import name_of
 from issuance.dialects.focus.service_municipal import municipal_fields
 from issuance.dialects.focus.service_national import NATIONAL_FIELDS
@@ -21,7 +21,7 @@ def read_national(
 ) -> ServiceDraft:
     """The body of POST /v2/nfsen. Unknown fields are passed over, as at the vendor. Raises InvalidInput."""
     require_object(body)
-    placer = _Placer()
+    placer = Placer()
     tree = placer.group(body, NATIONAL_FIELDS, schemas.declaration(), "")
     if is_zero(get(tree, _FREE_ZONE)):
         del tree["IBSCBS"]["indZFMALC"]

@@ -24,7 +24,7 @@ _ZERO_MEANS_NONE = {"indBemMovelUsado", "indDoacao", "motDesICMS", "motDesICMSST
 
 def place(body: dict[str, Any]) -> tuple[Tree, list[FieldError]]:
     """Amounts become rounded Decimals. Other values are left for the writer to judge."""
-    placer = _Placer()
+    placer = Placer()
     if body.get("itens") and body.get("items") and body["itens"] != body["items"]:
         placer.refuse("items", "conflict", "não pode ser informado junto com itens")
     items_name = spelt("itens", body)
@@ -32,7 +32,7 @@ def place(body: dict[str, Any]) -> tuple[Tree, list[FieldError]]:
     return tree, placer.errors
 
 
-class _Placer:
+class Placer:
     def __init__(self) -> None:
         self.errors: list[FieldError] = []
 

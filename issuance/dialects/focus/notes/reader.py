@@ -1,19 +1,21 @@
 """A Focus body as a draft, or every bad field under the caller's name for it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.focus.notes.defaults import complete
 from issuance.dialects.focus.notes.placing import place
 from issuance.dialects.focus.notes.table import name_of
+from issuance.dialects.service_errors import _translate, require_object
 from issuance.layouts import nfe
 from issuance.layouts.drafts import Draft, Issuer, Kind, Tree
 from issuance.layouts.problems import LayoutError, Problem
 
 T = TypeVar("T")
 # Supplied from other fields, and so missing only because those are.
-_DERIVED = {"vProd", "uTrib", "qTrib", "vUnTrib", "cMun", "dhCont", "dCompet"}
+_DERIVED = {"vProd", "uTrib", "qTrib", "vUnTrib", "cMun", "dCompet"}
 
 
 def read_note(body: dict[str, Any], kind: Kind, issuer: Issuer, *, offline: bool = False) -> Draft:
@@ -43,8 +45,7 @@ def read_tree(body: dict[str, Any], kind: Kind, issuer: Issuer, *, offline: bool
 def _read(
     body: dict[str, Any], kind: Kind, issuer: Issuer, offline: bool, use: Callable[[Tree, Tree], T]
 ) -> T:
-    if not isinstance(body, dict):
-        raise InvalidInput([FieldError(None, "format", "O corpo da requisição deve ser um objeto JSON")])
+    require_object(body)
     tree, errors = place(body)
     supplement = tree.pop("infNFeSupl", {})
     problems = complete(tree, kind, issuer, offline=offline)
@@ -57,10 +58,20 @@ def _read(
     return result
 
 
+def _is_consequence(problem: Problem) -> bool:
+    if problem.path in (("ide", "dhCont"), ("ide", "xJust")):  # which no Focus field fills
+        return True
+    return problem.code == "required" and problem.path[-1] in _DERIVED
+
+
 def _named(problems: list[Problem], earlier: list[FieldError], body: dict[str, Any]) -> list[FieldError]:
     """One error for each field, the first found."""
-    causes = [p for p in problems if not (p.code == "required" and p.path[-1] in _DERIVED)]
+    causes = [problem for problem in problems if not _is_consequence(problem)]
+    name = partial(name_of, body=body)
     errors: dict[str, FieldError] = {}
-    for error in earlier + [FieldError(name_of(p.path, body), p.code, p.message) for p in causes or problems]:
+    for error in earlier + [
+        _translate(problem, name) if problem.path else FieldError(None, problem.code, problem.message)
+        for problem in (causes if causes or earlier else problems)
+    ]:
         errors.setdefault(error.field or error.message, error)
     return list(errors.values())
