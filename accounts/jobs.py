@@ -1,8 +1,14 @@
 from typing import Any
 
 from accounts.idempotency.keys import forget_old_keys
+from accounts.outbox.mail import MAIL
+from accounts.outbox.schedule import forget_old_outbox
 from accounts.requests import forget_old_refusals
 from accounts.work.jobs import Job, Sweep
 
-JOBS: list[Job[Any]] = []
-SWEEPS = [Sweep(forget_old_refusals, minutes=60), Sweep(forget_old_keys, minutes=60)]
+JOBS: list[Job[Any]] = [MAIL]
+SWEEPS = [
+    Sweep(forget_old_outbox, minutes=60),
+    Sweep(forget_old_refusals, minutes=60),
+    Sweep(forget_old_keys, minutes=60),
+]

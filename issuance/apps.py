@@ -8,7 +8,11 @@ class IssuanceConfig(AppConfig):
     verbose_name = _("Issuance")
 
     def ready(self) -> None:
+        from accounts.outbox.mail import ATTACHERS
+        from issuance.engine import history, mail
         from issuance.layouts import nfse, xsd
 
         xsd.configure(settings.SCHEMA_DIR or None)
         nfse.configure(settings.NFSE_SIGNATURE)
+        ATTACHERS[mail.ATTACHER] = mail.attachments
+        history.document_changed.connect(mail.mail_when_authorized)

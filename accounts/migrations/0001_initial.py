@@ -152,6 +152,73 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Delivery',
+            fields=[
+                ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
+                ('lease_token', models.UUIDField(blank=True, editable=False, null=True)),
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('subject', models.CharField(blank=True, db_index=True, max_length=100, verbose_name='subject')),
+                ('state', models.CharField(choices=[('pending', 'pending'), ('sent', 'sent'), ('failed', 'failed')], default='pending', max_length=7, verbose_name='state')),
+                ('try_count', models.PositiveSmallIntegerField(default=0, verbose_name='tries')),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('finished_at', models.DateTimeField(blank=True, null=True, verbose_name='finished at')),
+                ('event', models.CharField(max_length=60, verbose_name='event')),
+                ('event_id', models.UUIDField(editable=False)),
+                ('body', models.BinaryField()),
+                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.account')),
+            ],
+            options={
+                'verbose_name': 'webhook delivery',
+                'verbose_name_plural': 'webhook deliveries',
+            },
+        ),
+        migrations.CreateModel(
+            name='DeliveryTry',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='when')),
+                ('milliseconds', models.PositiveIntegerField(null=True, verbose_name='duration in ms')),
+                ('http_status', models.PositiveSmallIntegerField(null=True, verbose_name='HTTP status')),
+                ('response', models.TextField(blank=True, verbose_name='start of the response')),
+                ('error', models.TextField(blank=True, verbose_name='error')),
+                ('delivery', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='tries', to='accounts.delivery')),
+            ],
+            options={
+                'verbose_name': 'delivery try',
+                'verbose_name_plural': 'delivery tries',
+                'ordering': ['pk'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Endpoint',
+            fields=[
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('environment', models.CharField(choices=[('homologation', 'homologation'), ('production', 'production')], max_length=12, verbose_name='environment')),
+                ('style', models.CharField(choices=[('native', 'native'), ('focus', 'Focus NFe')], default='native', max_length=6, verbose_name='dialect')),
+                ('url', accounts.encryption.EncryptedTextField(verbose_name='URL')),
+                ('description', models.CharField(blank=True, max_length=200, verbose_name='description')),
+                ('events', models.JSONField(verbose_name='events')),
+                ('active', models.BooleanField(default=True, verbose_name='active')),
+                ('secret', accounts.encryption.EncryptedTextField(editable=False)),
+                ('previous_secret', accounts.encryption.EncryptedTextField(default='', editable=False)),
+                ('previous_secret_until', models.DateTimeField(editable=False, null=True)),
+                ('header_name', models.CharField(blank=True, max_length=100, verbose_name='authorization header')),
+                ('header_value', accounts.encryption.EncryptedTextField(blank=True, default='', verbose_name='authorization')),
+                ('failing_since', models.DateTimeField(editable=False, null=True, verbose_name='failing since')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.account', verbose_name='account')),
+            ],
+            options={
+                'verbose_name': 'webhook',
+                'verbose_name_plural': 'webhooks',
+            },
+        ),
+        migrations.AddField(
+            model_name='delivery',
+            name='endpoint',
+            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='deliveries', to='accounts.endpoint'),
+        ),
+        migrations.CreateModel(
             name='IdempotencyRecord',
             fields=[
                 ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
@@ -208,6 +275,16 @@ class Migration(migrations.Migration):
             name='company',
             field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='profiles', to='accounts.company', verbose_name='company'),
         ),
+        migrations.AddField(
+            model_name='endpoint',
+            name='profile',
+            field=models.ForeignKey(blank=True, db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile'),
+        ),
+        migrations.AddField(
+            model_name='delivery',
+            name='profile',
+            field=models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile'),
+        ),
         migrations.CreateModel(
             name='Credential',
             fields=[
@@ -241,6 +318,33 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'alarm',
                 'verbose_name_plural': 'alarms',
+            },
+        ),
+        migrations.CreateModel(
+            name='Mail',
+            fields=[
+                ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
+                ('lease_token', models.UUIDField(blank=True, editable=False, null=True)),
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('subject', models.CharField(blank=True, db_index=True, max_length=100, verbose_name='subject')),
+                ('state', models.CharField(choices=[('pending', 'pending'), ('sent', 'sent'), ('failed', 'failed')], default='pending', max_length=7, verbose_name='state')),
+                ('try_count', models.PositiveSmallIntegerField(default=0, verbose_name='tries')),
+                ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('finished_at', models.DateTimeField(blank=True, null=True, verbose_name='finished at')),
+                ('recipients', models.JSONField(verbose_name='recipients')),
+                ('outcomes', models.JSONField(default=dict, verbose_name='outcomes')),
+                ('sender_name', models.TextField(blank=True, verbose_name="sender's name")),
+                ('reply_to', models.EmailField(blank=True, max_length=254, verbose_name='reply to')),
+                ('title', models.TextField(verbose_name='title')),
+                ('text', accounts.encryption.EncryptedTextField(editable=False)),
+                ('attacher', models.CharField(blank=True, editable=False, max_length=30)),
+                ('attacher_options', models.JSONField(default=dict, editable=False)),
+                ('error', models.TextField(blank=True, verbose_name='last error')),
+                ('profile', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile')),
+            ],
+            options={
+                'verbose_name': 'e-mail message',
+                'verbose_name_plural': 'e-mail messages',
             },
         ),
         migrations.CreateModel(
@@ -284,8 +388,24 @@ class Migration(migrations.Migration):
             model_name='profile',
             constraint=models.CheckConstraint(condition=models.Q(('simulated', False), ('environment', 'homologation'), _connector='OR'), name='only_homologation_is_simulated'),
         ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='delivery_due'),
+        ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(fields=['endpoint', 'id'], name='delivery_list'),
+        ),
+        migrations.AddIndex(
+            model_name='delivery',
+            index=models.Index(condition=models.Q(('state', 'failed')), fields=['account', 'id'], name='delivery_failed'),
+        ),
         migrations.AddConstraint(
             model_name='alarm',
             constraint=models.UniqueConstraint(condition=models.Q(('resolved_at', None)), fields=('kind', 'subject'), name='one_open_alarm_per_subject'),
+        ),
+        migrations.AddIndex(
+            model_name='mail',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='mail_due'),
         ),
     ]

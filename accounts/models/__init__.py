@@ -1,6 +1,7 @@
 from accounts.models.companies import Certificate, Company, Logo, Profile, Realm
 from accounts.models.credentials import Credential
 from accounts.models.idempotency import IdempotencyRecord, IdempotencyRepeat
+from accounts.models.outbox import Delivery, DeliveryTry, Endpoint, Mail
 from accounts.models.records import Alarm, RefusedRequest
 from accounts.models.tenants import Account, Environment, User
 
@@ -10,10 +11,14 @@ __all__ = [
     "Certificate",
     "Company",
     "Credential",
+    "Delivery",
+    "DeliveryTry",
+    "Endpoint",
     "Environment",
     "IdempotencyRecord",
     "IdempotencyRepeat",
     "Logo",
+    "Mail",
     "Profile",
     "Realm",
     "RefusedRequest",

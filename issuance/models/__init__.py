@@ -2,6 +2,7 @@ from issuance.models.authorities import Block, Budget, Health
 from issuance.models.documents import Attempt, Dialect, Document, Exchange, HistoryEntry, Reference, Status
 from issuance.models.events import Event, Outcome
 from issuance.models.numbering import Counter, Jump, Number, Voiding
+from issuance.models.printouts import Printout
 
 __all__ = [
     "Attempt",
@@ -17,6 +18,7 @@ __all__ = [
     "Jump",
     "Number",
     "Outcome",
+    "Printout",
     "Reference",
     "Status",
     "Voiding",
