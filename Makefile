@@ -20,7 +20,7 @@ lint: .venv/installed-lint
 	$(BIN)/python -m django makemigrations --check --dry-run --settings tests.settings
 
 bench: .venv/installed-test
-	$(BIN)/python -m benchmarks $(ARGS)
+	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
