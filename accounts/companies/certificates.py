@@ -47,7 +47,7 @@ def read_certificate(pfx: bytes, password: str) -> Certificate:
         + b"".join(each.public_bytes(serialization.Encoding.PEM) for each in _chain(leaf, certificates)),
         fingerprint=leaf.fingerprint(hashes.SHA256()).hex(),
         serial_number=f"{leaf.serial_number:X}",
-        tax_id=_holder(leaf, common_name),
+        tax_id=holder_of(leaf, common_name),
         holder_name=common_name.rpartition(":")[0] or common_name,
         subject=leaf.subject.rfc4514_string(),
         issuer=leaf.issuer.rfc4514_string(),
@@ -90,7 +90,7 @@ def _check_dates(leaf: x509.Certificate) -> None:
         )
 
 
-def _holder(leaf: x509.Certificate, common_name: str) -> str:
+def holder_of(leaf: x509.Certificate, common_name: str) -> str:
     # The DER value is a tag and a length (OCTET STRING or PrintableString, by issuer), then ASCII.
     names = {
         name.type_id: name.value[2:].decode("latin-1")

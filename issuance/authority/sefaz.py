@@ -72,7 +72,7 @@ class Sefaz:
             return result.doubt(_ANOTHER_NOTE)
         if answer.verdict not in _STATES:
             return _naming_holder(answer, key)
-        events = tuple(map(_registered_event, result.element.iterchildren("{*}procEventoNFe")))
+        events = tuple(map(registered_event, result.element.iterchildren("{*}procEventoNFe")))
         if any(e.type in _CANCELLATIONS and verdict_of(e.code) is Verdict.REGISTERED for e in events):
             answer = replace(answer, verdict=Verdict.CANCELLED)
         return _with_protocol(result, replace(answer, events=events), key)
@@ -155,7 +155,7 @@ def _naming_holder(answer: Answer, key: str) -> Answer:
     return replace(answer, key=key)
 
 
-def _registered_event(element: Element) -> RegisteredEvent:
+def registered_event(element: Element) -> RegisteredEvent:
     request, receipt = find(element, "evento", "infEvento"), find(element, "retEvento", "infEvento")
     sequence = text(request, "nSeqEvento") or text(receipt, "nSeqEvento")
     return RegisteredEvent(

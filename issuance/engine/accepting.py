@@ -55,7 +55,7 @@ def accept(
     Raises ReferenceTaken, NumberUnavailable, NotReady or LayoutError; the transaction must then roll back.
     """
     document = Document(profile=profile, kind=draft.kind, **asdict(draft.summary))
-    document.reference = _bind(profile, dialect, reference, document)
+    document.reference = bind_reference(profile, dialect, reference, document)
 
     series = getattr(profile, f"{draft.kind}_series") if draft.series is None else draft.series
     counter = numbers.locked_counter(profile, draft.kind, series)
@@ -87,7 +87,9 @@ def accept(
     return Accepted(document, exchanges.begin(attempt, exchanges.SEND) if sends_now else None)
 
 
-def _bind(profile: Profile, dialect: str, reference: Reference | str | None, document: Document) -> Reference:
+def bind_reference(
+    profile: Profile, dialect: str, reference: Reference | str | None, document: Document
+) -> Reference:
     if isinstance(reference, Reference):
         failed = Document.objects.select_for_update(no_key=True).filter(
             pk=reference.document_id, status__in=REISSUABLE

@@ -13,7 +13,6 @@ from issuance.engine import attempts, health, history, states
 from issuance.engine.exchanges import SEND, Trail, obstacle, words_of
 from issuance.engine.issuers import SEFIN, home_of, issuer_of
 from issuance.engine.refusals import SeriesUnavailable, WrongState
-from issuance.layouts import nfe
 from issuance.layouts.drafts import Draft, Issuer, Kind, Route
 from issuance.models import Attempt, Document, Status
 
@@ -103,15 +102,14 @@ def go_offline(attempt: Attempt) -> None:
 
 
 @transaction.atomic
-def correct_offline(document: Document, read_tree: Callable[[Issuer], dict[str, object]]) -> Attempt:
-    """Give a rejected offline note new content under its number and key. Raises LayoutError."""
+def correct_offline(document: Document, read_correction: Callable[[bytes, bytes, Issuer], Draft]) -> Attempt:
+    """Give a rejected offline note new content under its number and key."""
     attempt = document.attempt
     attempt.document = document
     states.lock(attempt)
     if document.status != Status.OFFLINE_REJECTED or document.attempt_id != attempt.pk:
         raise WrongState("Só uma NFC-e emitida offline e depois rejeitada pode ser corrigida.")
-    issuer = issuer_of(attempt.profile)
-    draft = nfe.correct(bytes(attempt.signed_xml), attempt.source, read_tree(issuer), issuer)
+    draft = read_correction(bytes(attempt.signed_xml), attempt.source, issuer_of(attempt.profile))
     assert draft.route
     successor = attempts.take_over(
         attempt, draft, attempt.series, attempt.number, draft.route, attempt.number_from_caller

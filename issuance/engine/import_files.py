@@ -14,13 +14,13 @@ from django.core.exceptions import ValidationError
 from lxml import etree
 from signxml.exceptions import SignXMLException
 
-from accounts.companies.certificates import _holder, serves
+from accounts.companies.certificates import holder_of, serves
 from accounts.models import Certificate, Profile
 from issuance.authority import reading
 from issuance.authority.answers import RegisteredEvent, Verdict
 from issuance.authority.codes import verdict_of
 from issuance.authority.reading import Element, find, text
-from issuance.authority.sefaz import _registered_event
+from issuance.authority.sefaz import registered_event
 from issuance.engine.refusals import Refusal
 from issuance.layouts import keys, nfe
 from issuance.layouts.drafts import Kind, Summary
@@ -130,7 +130,7 @@ def _note(root: Element, profile: Profile) -> OldNote:
 
 
 def _event(root: Element, profile: Profile) -> OldEvent:
-    request, event = find(root, "evento"), _registered_event(root)
+    request, event = find(root, "evento"), registered_event(root)
     details = find(request, "infEvento")
     if request is None or event.type not in (*CANCELLATIONS, CORRECTION_LETTER) or event.sequence > 99:
         raise NotImportable("Dos eventos, só o cancelamento e a carta de correção são importados.")
@@ -197,7 +197,7 @@ def _signed_by_company(signed: Element, tag: str, profile: Profile) -> bytes:
     certificate = _signer(xml, tag)
     names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
     try:
-        holder = _holder(certificate, "".join(str(name.value) for name in names))
+        holder = holder_of(certificate, "".join(str(name.value) for name in names))
     except (ValidationError, ValueError):
         holder = ""
     if not serves(Certificate(tax_id=holder), profile.company.tax_id):

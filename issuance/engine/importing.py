@@ -6,7 +6,7 @@ from django.db import transaction
 
 from accounts.models import Profile
 from issuance.engine import history, numbers, states
-from issuance.engine.accepting import _bind, find_reference
+from issuance.engine.accepting import bind_reference, find_reference
 from issuance.engine.attempts import SVC_BY_EMISSION_TYPE
 from issuance.engine.import_files import NotImportable, OldEvent, OldNote
 from issuance.engine.issuers import home_of
@@ -60,7 +60,7 @@ def _refuse_known(profile: Profile, note: OldNote) -> None:
 def _store(profile: Profile, dialect: str, reference: Reference | str, note: OldNote) -> Document:
     status = Status.DENIED if note.denied else Status.AUTHORIZED
     document = Document(profile=profile, kind=note.kind, status=status, **asdict(note.summary))
-    document.reference = _bind(profile, dialect, reference, document)
+    document.reference = bind_reference(profile, dialect, reference, document)
     counter = numbers.locked_counter(profile, note.kind, note.series)
     numbers.take(counter, note.number, document.pk)
     if note.number > counter.next_number:

@@ -1,12 +1,13 @@
+from functools import partial
+
 import pytest
 
 from accounts.models import Alarm
 from accounts.work.jobs import run_until_idle
-from issuance.dialects.focus.notes import read_tree
+from issuance.dialects.focus.notes import read_correction
 from issuance.engine import contingency, deadlines, dispatch, events, health
 from issuance.engine.probes import ask_status
 from issuance.engine.refusals import ReferenceTaken
-from issuance.layouts.drafts import Kind
 from issuance.models import Attempt, Exchange
 from tests.bodies import focus_note
 from tests.engine.issuing import accept, assert_books_balance, current, deliver_behind_its_back, issue, ledger
@@ -281,7 +282,7 @@ def test_a_rejected_offline_note_is_alarmed_never_reissued_and_corrected_under_i
 
     body = focus_note(factory.tax_id, kind="nfce", **factory.place)
     body["items"][0]["codigo_ncm"] = "49111090"
-    attempt = contingency.correct_offline(current(factory), lambda issuer: read_tree(body, Kind.NFCE, issuer))
+    attempt = contingency.correct_offline(current(factory), partial(read_correction, body))
     document = dispatch.send_corrected(attempt)
 
     assert (document.status, document.attempt.key) == ("authorized", printed)

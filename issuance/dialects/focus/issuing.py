@@ -1,5 +1,7 @@
 """Issuing under a `ref`."""
 
+from functools import partial
+
 from django.db import transaction
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -114,8 +116,6 @@ class OfflineCorrection(NoteBodyView):
         if document.status in ISSUED:
             raise repeated(self.reference)
         self.check_body_issuer()
-        attempt = contingency.correct_offline(
-            document, lambda issuer: notes.read_tree(self.body, Kind.NFCE, issuer)
-        )
+        attempt = contingency.correct_offline(document, partial(notes.read_correction, self.body))
         document = dispatch.send_corrected(attempt)
         return Response(present(document), 202 if document.status == Status.OFFLINE else 200)
