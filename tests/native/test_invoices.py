@@ -1,8 +1,12 @@
+import io
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from pypdf import PdfReader
 
+from accounts.work.jobs import run_until_idle
 from issuance.models import Reference
 from tests.native.client import Native, answered, invoice
 
@@ -57,6 +61,31 @@ def test_a_cancellation_with_no_answer_yet_finishes_by_itself(api, authority, ma
 )
 def test_a_bad_cancellation_names_its_field(api, made, body, field):
     assert answered(api.post(f"/v1/nfse/{made['id']}/cancelamento", body), 422)["campo"] == field
+
+
+def test_the_danfse_shows_the_key_and_then_the_cancellation(api, made):
+    def text():
+        return PdfReader(io.BytesIO(api.get(made["caminho_pdf"]).content)).pages[0].extract_text()
+
+    assert made["chave"] in text()
+    assert "CANCELADA" not in text()
+    api.post(f"/v1/nfse/{made['id']}/cancelamento", REASON)
+    assert "CANCELADA" in text()
+
+
+def test_mail_goes_to_the_given_addresses_or_else_to_the_taker(api, shop, mailoutbox):
+    taker = {"documento": "52998224725", "nome": "Pessoa de Teste", "email": "tomador@example.com"}
+    path = f"/v1/nfse/{api.post('/v1/nfse', invoice(shop, tomador=taker)).json()['id']}/email"
+    assert answered(api.post(path), 202)["emails"] == ["tomador@example.com"]
+    answered(api.post(path, {"emails": ["outro@example.com"]}), 202)
+    run_until_idle()
+    assert sorted(each.to for each in mailoutbox) == [["outro@example.com"], ["tomador@example.com"]]
+    assert [each[2] for each in mailoutbox[0].attachments] == ["application/xml", "application/pdf"]
+
+
+@pytest.mark.parametrize("body", [None, {"emails": []}, {"emails": ["a@example.com\nBcc: b@example.com"]}])
+def test_mail_needs_good_addresses(api, made, body):
+    assert answered(api.post(f"/v1/nfse/{made['id']}/email", body), 422)["campo"] == "emails"
 
 
 def test_a_cursor_walks_every_invoice_once_while_more_arrive(api, shop):

@@ -23,8 +23,7 @@ class Text(serializers.CharField):
     """Optional. Null clears it, and it reads as null when empty."""
 
     def __init__(self, source: str | None = None, **options: Any) -> None:
-        named = {"source": source} if source else {}
-        super().__init__(required=False, allow_blank=True, allow_null=True, **named, **options)
+        super().__init__(source=source, required=False, allow_blank=True, allow_null=True, **options)
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
         return super().run_validation(data) or ""

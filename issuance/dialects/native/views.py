@@ -74,14 +74,15 @@ class NativeView(DialectView):
         try:
             if int(request.META.get("CONTENT_LENGTH") or 0) > largest:
                 raise UnreadableBody(f"O corpo da requisição passa de {largest // 2**20} MB.")
-            fields, files = request.parse_file_upload(request.META, request)  # type: ignore[arg-type]
+            fields, files = request.parse_file_upload(request.META, request)
         except (MultiPartParserError, SuspiciousOperation, ValueError):
             raise UnreadableBody("O formulário multipart não pôde ser lido.") from None
         form: dict[str, Any] = {}
-        for name, values in (*fields.lists(), *files.lists()):
+        parts: list[tuple[str, list[Any]]] = [*fields.lists(), *files.lists()]
+        for name, values in parts:
             if name in form or len(values) > 1:
                 raise UnreadableBody(f"O campo '{name}' aparece mais de uma vez no formulário.")
-            value: Any = values[0]
+            value = values[0]
             form[name] = value if isinstance(value, str) else Upload(value.name, value.read())
         return form
 
