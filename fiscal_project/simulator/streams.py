@@ -13,6 +13,7 @@ PAGE_SIZE = 50
 
 
 class Entry(NamedTuple):
+    cnpj: str
     nsu: int
     key: str
     label: str  # the schema's name, or for NFS-e the document's or event's type
@@ -68,5 +69,5 @@ class Streams:
         return self._select("key = ? ORDER BY rowid", key)
 
     def _select(self, condition: str, *values: object) -> list[Entry]:
-        sql = f"SELECT nsu, key, label, at, packed FROM feed WHERE {condition}"
+        sql = f"SELECT cnpj, nsu, key, label, at, packed FROM feed WHERE {condition}"
         return [Entry(*row) for row in self._ledger.execute(sql, *values)]

@@ -97,7 +97,7 @@ class SefinApi:
     def _call(self, request: Request) -> Call:
         key = request.params.get("key", "")
         issuer = _issuer_in(key[8:] or request.params.get("id", "")[10:])
-        return Call("nfse", "SEFIN", request.client_cnpj, issuer, key)
+        return Call("nfse", "SEFIN", request.client_cnpj, issuer, key, rejectable=request.method == "POST")
 
     def _post(
         self,
@@ -125,18 +125,9 @@ class SefinApi:
         return self.host.answer(call, attend, refuse)
 
     def _look_up(self, view: Callable[[Request], Answer]) -> Callable[[Request], Response]:
-        def serve(request: Request) -> Response:
-            def refuse(fault: Fault) -> Answer:
-                if fault.fault == "unavailable":
-                    return Answer(html_error(503))
-                # A rejection is for the next POST: hand back the use that this look-up took.
-                if fault.count is not None:
-                    fault.count += 1
-                return view(request)
-
-            return self.host.answer(self._call(request), lambda: view(request), refuse)
-
-        return serve
+        return lambda request: self.host.answer(
+            self._call(request), lambda: view(request), lambda outage: Answer(html_error(503))
+        )
 
     def post_dps(self, request: Request) -> Response:
         call = self._call(request)

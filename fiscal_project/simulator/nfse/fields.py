@@ -4,6 +4,8 @@ from decimal import Decimal
 
 from lxml import etree
 
+from ..markup import local_name
+
 NFSE_NS = "http://www.sped.fazenda.gov.br/nfse"
 
 
@@ -17,7 +19,7 @@ class Fields(dict[str, str]):
 
     def _add_children(self, parent: etree._Element, prefix: str) -> None:
         for child in parent.iterchildren("*"):
-            path = prefix + child.tag.rpartition("}")[2]
+            path = prefix + local_name(child)
             self[path] = "" if len(child) else child.text or ""
             self._add_children(child, path + "/")
 

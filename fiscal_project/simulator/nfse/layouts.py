@@ -30,9 +30,9 @@ def _before(anchor: str, xsd: str) -> dict[str, str]:
 
 
 def _without(name: str, kind: str, optional: bool = False, instead: str = "") -> dict[str, str]:
-    opening = f'<xs:element name="{name}" type="{kind}"'
-    old = opening + (' minOccurs="0">' if optional else ">")
-    return {old: f'{instead}{opening} minOccurs="0" maxOccurs="0">'}
+    """Retires a declaration by changing its opening tag alone: it gets a name of no use and may not occur."""
+    old = f'<xs:element name="{name}" type="{kind}"' + (' minOccurs="0">' if optional else ">")
+    return {old: f'{instead}<xs:element name="retired-{name}" minOccurs="0" maxOccurs="0">'}
 
 
 ADJUSTMENT_TYPES = (2, 5, 6, 7, 8, 9, 99, 101, 102, 103, 104, 105, 199)
@@ -53,6 +53,11 @@ ADJUSTMENT = f"""
       {_elements("fornec:TCInfoPessoa?")}
     </xs:sequence></xs:complexType></xs:element>
   </xs:sequence></xs:complexType></xs:element>
+</xs:sequence></xs:complexType></xs:element>"""
+PROPERTY = f"""
+<xs:element name="imovel" minOccurs="0"><xs:complexType><xs:sequence>
+  {_elements("cMun:TSCodMunIBGE")}
+  <xs:element name="gUnidImob" type="TCRTCInfoImovel" minOccurs="0" maxOccurs="99"/>
 </xs:sequence></xs:complexType></xs:element>"""
 
 MOVES = {
@@ -77,6 +82,7 @@ MOVES = {
     'name="xNome" type="TSNomeRazaoSocial">': 'name="xNome" type="TSNomeRazaoSocial" minOccurs="0">',
     **_without("vDedRed", "TCInfoDedRed", optional=True, instead=ADJUSTMENT),
     **_without("gReeRepRes", "TCRTCInfoReeRepRes", optional=True),
+    **_without("imovel", "TCRTCInfoImovel", optional=True, instead=PROPERTY),
     'name="vCalcDR"': 'name="vCalcAjusteBCISSQN"',
     'name="vCalcReeRepRes"': 'name="vCalcAjusteBCIBSCBS"',
     # The places of comExt's new fields are assumed: each stands where the field that it replaces stood.
