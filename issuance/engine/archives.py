@@ -10,8 +10,9 @@ from django.db.models import Q, QuerySet
 
 from accounts.database import release_connection
 from accounts.models import Profile
-from issuance.engine import file_names, files
+from issuance.engine import file_names, files, printouts
 from issuance.layouts.drafts import Kind
+from issuance.layouts.printing import PrintError
 from issuance.models import Attempt, Document, Event, Outcome, Status, Voiding
 from issuance.models.documents import ISSUED
 
@@ -59,6 +60,16 @@ def issued_xml(
         voiding = voidings.select_related("counter").get(pk=pk)
         if xml := files.voiding_xml(voiding):
             yield file_names.of_voiding(voiding), xml
+
+
+def issued_danfes(profile: Profile, start: datetime, end: datetime) -> Iterator[Entry]:
+    """A note that cannot be printed leaves a text that says why, and does not cut the archive short."""
+    for page in in_pages(existing_documents(profile, [Kind.NFE]).select_related("attempt"), start, end):
+        for document in page:
+            try:
+                yield f"{document.attempt.key}.pdf", printouts.document_pdf(document)
+            except PrintError as error:
+                yield f"{document.attempt.key}-erro.txt", str(error).encode()
 
 
 def registered_voidings(profile: Profile, kinds: Iterable[str]) -> QuerySet[Voiding]:

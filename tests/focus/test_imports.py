@@ -99,9 +99,9 @@ def test_a_zip_binds_each_listed_ref_and_reports_the_rest(shop, focus, old):
             "can.xml": download(cancellation).content,
             "cce.xml": download(letter).content,
             **{f"XMLs/{number}.XML": xml for number, (_, xml) in notes.items()},
-            "lista.csv": "\r\n".join(["Notas", "Chave;Referência", *rows, ";", "3,5E+43;p9"]).encode(
-                "cp1252"
-            ),
+            "lista.csv": "\r\n".join(
+                ["Notas", "Chave;Referência", *rows, f"{notes[4][0]};", ";", "3,5E+43;p9"]
+            ).encode("cp1252"),
             "broken.xml": b"<",
         }
     )

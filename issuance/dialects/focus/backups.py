@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from accounts.models import Profile
 from issuance.dialects.focus import paths
-from issuance.dialects.focus.files import FileView, no_such_file
+from issuance.dialects.focus.files import FileView
 from issuance.dialects.focus.views import FocusView
 from issuance.engine import archives
 from issuance.layouts.drafts import Kind
@@ -48,9 +48,7 @@ class Backup(FileView):
         profile = self.granted_profile(month)
         start = datetime(int(month[:4]), int(month[4:]), 1, tzinfo=zone_of(profile.company.state))
         end = (start + timedelta(days=31)).replace(day=1)
-        if content != "XMLs":
-            raise no_such_file()
-        entries = archives.issued_xml(profile, start, end)
+        entries = (archives.issued_xml if content == "XMLs" else archives.issued_danfes)(profile, start, end)
         name = f"{profile.company.tax_id}-{month}-{content}.zip"
         headers = {
             "Content-Disposition": content_disposition_header(True, name) or "",

@@ -1,5 +1,7 @@
-"""A document's life after it is sent: query, cancellation and correction letters."""
+"""A document's life after it is sent: query, cancellation, correction letters and e-mail."""
 
+from django.core.exceptions import ValidationError
+from django.db import transaction
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -8,13 +10,14 @@ from issuance.dialects.focus.complete import complete_fields
 from issuance.dialects.focus.errors import FocusError
 from issuance.dialects.focus.presenters import present, present_event
 from issuance.dialects.focus.views import ReferenceView
-from issuance.engine import dispatch, events
+from issuance.engine import dispatch, events, mail
 from issuance.engine.refusals import WrongState
 from issuance.layouts.drafts import Kind
 from issuance.models import Document, Event, Outcome, Status
 
 # Focus needs no justification to cancel a service invoice; the national system does.
 DEFAULT_SERVICE_JUSTIFICATION = "Cancelamento solicitado pelo prestador"
+MOST_ADDRESSES = 10
 OTHER_REASON = "9"  # cMotivo: Focus has no field for it
 
 
@@ -67,3 +70,25 @@ class CorrectionLetter(ReferenceView):
                 raise errors.still_pending("O evento anterior desta nota") from None
             raise
         return outcome(event, document)
+
+
+class Email(ReferenceView):
+    def post(self, request: Request, ref: str) -> Response:
+        document = self.document(ref)
+        addresses = self.optional_body.get("emails")
+        if not addresses:
+            raise parameters.missing("emails")
+        if isinstance(addresses, str):
+            addresses = addresses.replace(",", " ").replace(";", " ").split()
+        if not isinstance(addresses, list) or len(addresses) > MOST_ADDRESSES:
+            raise errors.bad_request(
+                f'Parâmetro "emails" deve ser uma lista de até {MOST_ADDRESSES} endereços'
+            )
+        try:
+            with transaction.atomic():
+                queued = mail.mail_document(document, addresses)
+        except ValidationError as error:
+            raise errors.bad_request(f'Parâmetro "emails" inválido: {error.messages[0]}') from None
+        except WrongState:
+            raise FocusError(400, "nfe_nao_autorizada", events.NOT_AUTHORIZED) from None
+        return Response({"emails": queued.recipients})

@@ -5,6 +5,7 @@ from typing import Any
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.views import UnreadableBody
 from issuance.engine.refusals import NotReady, NumberUnavailable, Refusal, SeriesUnavailable
+from issuance.layouts.printing.options import PrintError
 from issuance.layouts.problems import LayoutError
 
 RETRY_SECONDS = 5
@@ -61,6 +62,8 @@ def translate(error: Exception) -> FocusError | None:
             return FocusError(status, code, str(error))
         case NumberUnavailable():
             return invalid("serie" if isinstance(error, SeriesUnavailable) else "numero", str(error))
+        case PrintError():
+            return FocusError(422, "erro_validacao_xml", str(error))
         case Refusal() | LayoutError():
             return invalid(None, str(error))
     return None

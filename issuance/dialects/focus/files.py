@@ -57,6 +57,7 @@ class FileView(FocusView):
         response = file_response(content, content_type, self.request.path.rpartition("/")[2])
         response["Referrer-Policy"] = "no-referrer"
         response["X-Robots-Tag"] = "noindex"
+        response.xframe_options_exempt = True  # tills print from a frame
         return response
 
     def attempt(self) -> Attempt:

@@ -88,7 +88,7 @@ class Import(FocusView):
                 {"arquivo": name, "chave": event.key, **outcome_of(partial(self._import_event, event))}
             )
         for key in sorted(listed.keys() - {note.key for _, note in notes}):
-            message = "O ZIP não tem um XML válido com esta chave: a referência continua livre."
+            message = "O ZIP não tem um XML válido com esta chave: a referência não foi vinculada."
             results += [
                 {"ref": ref, "chave": key, "status": REFUSED, "mensagem": message} for ref in listed[key]
             ]
@@ -101,11 +101,12 @@ class Import(FocusView):
         }
 
     def _import_listed(self, note: OldNote, refs: set[str], uses: Counter[str]) -> Body:
-        if not refs:
-            raise NotImportable("A chave desta nota não está na lista de referências.")
+        # No default here: a note bound under one could never be given its real reference.
+        if not any(refs):
+            raise NotImportable("A lista não dá uma referência a esta nota.")
         if len(refs) > 1 or uses[min(refs)] > 1:
             raise NotImportable("A lista dá duas referências a esta nota, ou a sua referência a duas notas.")
-        ref = min(refs) or default_ref(note)
+        ref = min(refs)
         check_ref(ref, self.credential.account)
         try:
             import_note(self.profile, Dialect.FOCUS, ref, note)

@@ -1,6 +1,16 @@
 from django.urls import URLPattern, re_path
 
-from issuance.dialects.focus import backups, documents, files, imports, issuing, services, unserved, voidings
+from issuance.dialects.focus import (
+    backups,
+    documents,
+    files,
+    imports,
+    issuing,
+    printouts,
+    services,
+    unserved,
+    voidings,
+)
 from issuance.dialects.focus.companies.views import Companies, OneCompany
 from issuance.dialects.focus.views import FocusView
 from issuance.layouts.drafts import Kind
@@ -26,6 +36,7 @@ def file_route(pattern: str, view: type[FocusView]) -> URLPattern:
 def note_routes(prefix: str, kind: Kind) -> list[URLPattern]:
     return [
         route(f"{prefix}/?", issuing.IssueNote, kind=kind),
+        route(f"{prefix}/danfe", printouts.Preview, kind=kind),
         route(f"{prefix}/inutilizacao", voidings.Void, kind=kind),
         route(f"{prefix}/inutilizacoes", voidings.VoidingList, kind=kind),
         route(f"{prefix}/{REF}/{OTHER_EVENTS}", unserved.UnservedEvent, kind=kind),
@@ -36,6 +47,7 @@ def note_routes(prefix: str, kind: Kind) -> list[URLPattern]:
 def document_routes(prefix: str, kind: Kind) -> list[URLPattern]:
     return [
         route(f"{prefix}/importacao", imports.Import),
+        route(f"{prefix}/{REF}/email", documents.Email, kind=kind),
         route(f"{prefix}/{REF}", documents.DocumentView, kind=kind),
     ]
 
@@ -52,6 +64,9 @@ urlpatterns = [
     route("empresas/(?P<company_id>[0-9]{1,18})", OneCompany),
     route(r"backups/(?P<tax_id>[0-9A-Za-z]+)(?:\.json)?", backups.BackupList),
     file_route(r"(?P<content>XMLs|DANFEs)\.zip", backups.Backup),
+    file_route(rf"DANFEs/{KEY}\.(?P<extension>pdf|html)", printouts.Printout),
+    file_route(rf"DANFSEs/{SERVICE_KEY}\.(?P<extension>pdf)", printouts.Printout),
+    file_route(rf"DANFEs/{KEY}-{LETTER}\.pdf", printouts.LetterPdf),
     file_route("logo", files.LogoFile),
     file_route(rf"XMLs/{KEY}-nfe\.xml", files.NoteXml),
     file_route(rf"XMLs/{KEY}-(?:can|{LETTER})\.xml", files.EventXml),
