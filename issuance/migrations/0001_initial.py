@@ -60,6 +60,15 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='StatusReading',
+            fields=[
+                ('subject', models.CharField(max_length=60, primary_key=True, serialize=False)),
+                ('asked_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('code', models.CharField(blank=True, max_length=20)),
+                ('message', models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Attempt',
             fields=[
                 ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
@@ -306,6 +315,23 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'number',
                 'verbose_name_plural': 'numbers',
+            },
+        ),
+        migrations.CreateModel(
+            name='AcbrBatch',
+            fields=[
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('kind', models.CharField(choices=[('nfe', 'NF-e'), ('nfce', 'NFC-e'), ('nfse', 'NFS-e')], max_length=4)),
+                ('reference', models.CharField(blank=True, max_length=50)),
+                ('label', models.CharField(blank=True, max_length=60)),
+                ('document_ids', models.JSONField()),
+                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.account')),
+                ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['profile', 'kind', 'id'], name='acbr_batch_list')],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('reference', ''), _negated=True), fields=('reference', 'account'), name='one_acbr_batch_per_reference')],
             },
         ),
         migrations.AddConstraint(

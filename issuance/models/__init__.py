@@ -1,3 +1,4 @@
+from issuance.models.acbr import AcbrBatch, StatusReading
 from issuance.models.authorities import Block, Budget, Health
 from issuance.models.documents import Attempt, Dialect, Document, Exchange, HistoryEntry, Reference, Status
 from issuance.models.events import Event, Outcome
@@ -5,6 +6,7 @@ from issuance.models.numbering import Counter, Jump, Number, Voiding
 from issuance.models.printouts import Printout
 
 __all__ = [
+    "AcbrBatch",
     "Attempt",
     "Block",
     "Budget",
@@ -21,5 +23,6 @@ __all__ = [
     "Printout",
     "Reference",
     "Status",
+    "StatusReading",
     "Voiding",
 ]

@@ -2,16 +2,17 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from itertools import count
 from threading import Barrier
 
 from django.db import connections
 from django.test import Client
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+from lxml import etree
 
+from tests import service_bodies
 from tests.acbr import swagger
-from tests.bodies import BUYER_CPF, acbr_note
+from tests.bodies import acbr_note
 
 TOKEN_PATH = "/realms/ACBrAPI/protocol/openid-connect/token"
 NUMBERS = count(1)
@@ -74,18 +75,8 @@ def note(member, number=None, **options):
     return acbr_note(member.tax_id, number or next(NUMBERS), **member.place, **options)
 
 
-def service(member, reference=None):
-    return {
-        "ambiente": "homologacao",
-        "referencia": reference,
-        "infDPS": {
-            "dhEmi": datetime.now(UTC).isoformat(),
-            "prest": {"CNPJ": member.tax_id},
-            "toma": {"CPF": BUYER_CPF, "xNome": "Cliente de Teste"},
-            "serv": {"cServ": {"cTribNac": "010701", "xDescServ": "Suporte técnico"}},
-            "valores": {"vServPrest": {"vServ": 150.5}, "trib": {"tribMun": {"tribISSQN": 1}}},
-        },
-    }
+def service(member, reference=None, **changes):
+    return service_bodies.acbr(member.tax_id, **changes) | {"referencia": reference}
 
 
 def answered(response, status=200):
@@ -96,6 +87,11 @@ def answered(response, status=200):
 
 def refused(response, status=400):
     return answered(response, status)["error"]
+
+
+def root_tag(response):
+    assert response.status_code == 200, response.content
+    return etree.QName(etree.fromstring(response.content)).localname
 
 
 def at_once(calls):

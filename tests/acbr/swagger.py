@@ -13,6 +13,7 @@ FILE = REFERENCE / "acbr" / "acbr-api-swagger-3.1.7.json"
 # Carimbo's own keys. The Swagger allows any; the tests allow only these, to catch a misspelt one.
 ADDITIONS = {
     "Dfe": ["tentativas_anteriores"],
+    "NfseCidadeMetadados": ["observacao"],
     "DfeEvento": ["justificativa", "correcao"],
     "EmpresaConfigNfe": ["serie_contingencia", "contingencia_automatica"],
     "EmpresaConfigNfce": ["serie_contingencia", "contingencia_automatica", "versao_qrcode"],

@@ -4,20 +4,14 @@ from datetime import UTC, datetime
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
-from lxml import etree
 
 from issuance.dialects.acbr.note_reader import read_note
 from issuance.engine.accepting import accept
 from issuance.engine.dispatch import send
 from issuance.engine.issuers import issuer_of
 from issuance.layouts.drafts import Kind
-from tests.acbr.client import Acbr, answered, note, refused
+from tests.acbr.client import Acbr, answered, note, refused, root_tag
 from tests.shared_files import reference_file
-
-
-def root_tag(response):
-    assert response.status_code == 200, response.content
-    return etree.QName(etree.fromstring(response.content)).localname
 
 
 @pytest.mark.parametrize(("kind", "model"), [("nfe", 55), ("nfce", 65)])

@@ -9,9 +9,9 @@ from accounts.ids import parse_id
 from accounts.models import Profile
 from issuance.dialects.acbr import answers
 from issuance.dialects.acbr.errors import not_found
-from issuance.dialects.acbr.views import AcbrView
+from issuance.dialects.acbr.views import AcbrView, Row
 from issuance.dialects.views import file_response
-from issuance.engine import files
+from issuance.engine import file_names, files
 from issuance.engine.accepting import HEAVY
 from issuance.models import Dialect, Document
 from issuance.models.base import KINDS
@@ -22,15 +22,11 @@ SETTINGS = [
     for field in Profile._meta.concrete_fields
     if field.name not in ("id", "company", "environment")
 ]
+# This dialect's documents: with everything, and with just what describing them takes.
 WHOLE = Document.objects.filter(reference__dialect=Dialect.ACBR).select_related(
     "reference", "attempt", "profile__company"
 )
 LIGHT = WHOLE.defer(*SETTINGS, *(f"attempt__{name}" for name in HEAVY))
-
-
-def described_documents() -> QuerySet[Document]:
-    """This dialect's documents, with just what describing them takes."""
-    return LIGHT.all()
 
 
 class KindView(AcbrView):
@@ -42,19 +38,24 @@ class KindView(AcbrView):
         self.scope = self.kind
         super().check_permissions(request)
 
+    def find(self, rows: QuerySet[Row], public_id: str, prefix: str) -> Row | None:
+        """The row of this kind with that id, if the credential may see it."""
+        pk = parse_id(public_id, prefix)
+        return next(iter(self.within_reach(rows.filter(pk=pk, kind=self.kind))), None) if pk else None
+
     def document(self, public_id: str, rows: QuerySet[Document] = WHOLE) -> Document:
-        if pk := parse_id(public_id, answers.ID_PREFIXES[self.kind]):
-            for document in self.within_reach(rows.filter(pk=pk, kind=self.kind)):
-                document.attempt.document, document.attempt.profile = document, document.profile
-                self.reference = document.reference
-                return document
-        raise not_found(self.kind.capitalize(), f"Nenhuma {dict(KINDS)[self.kind]} tem este id.")
+        document = self.find(rows, public_id, answers.ID_PREFIXES[self.kind])
+        if document is None:
+            raise not_found(self.kind.capitalize(), f"Nenhuma {dict(KINDS)[self.kind]} tem este id.")
+        document.attempt.document, document.attempt.profile = document, document.profile
+        self.reference = document.reference
+        return document
 
 
 def xml_response(content: bytes | None, name: str) -> HttpResponse:
     if not content:
         raise not_found("Xml", "Este XML só existe depois que a autoridade fiscal registra o documento.")
-    return file_response(content, "application/xml", f"{name}.xml")
+    return file_response(content, "application/xml", name)
 
 
 class DocumentView(KindView):
@@ -65,17 +66,17 @@ class DocumentView(KindView):
 class XmlView(KindView):
     def get(self, request: Request, id: str) -> HttpResponse:
         attempt = self.document(id).attempt
-        return xml_response(files.note_xml(attempt), attempt.key)
+        return xml_response(files.note_xml(attempt), file_names.of_note(attempt))
 
 
 class SentXmlView(KindView):
     def get(self, request: Request, id: str) -> HttpResponse:
         attempt = self.document(id).attempt
-        return xml_response(files.sent_xml(attempt), f"{attempt.query_key}-envio")
+        return xml_response(files.sent_xml(attempt), f"{attempt.query_key}-envio.xml")
 
 
 class ProtocolXmlView(KindView):
     def get(self, request: Request, id: str) -> HttpResponse:
         attempt = self.document(id).attempt
         receipt = bytes(attempt.receipt)
-        return xml_response(receipt and files.DECLARATION + receipt, f"{attempt.key}-protocolo")
+        return xml_response(receipt and files.DECLARATION + receipt, f"{attempt.key}-protocolo.xml")

@@ -8,7 +8,9 @@ from accounts.requests import storable
 from issuance.dialects.acbr.errors import AcbrError, bad_field, missing_field, validation_failed
 from issuance.dialects.acbr.inputs import ENVIRONMENTS
 from issuance.dialects.acbr.note_reader import read_note
+from issuance.dialects.acbr.service_reader import read_dps
 from issuance.dialects.errors import FieldError
+from issuance.engine import cities
 from issuance.engine.issuers import issuer_of
 from issuance.engine.readiness import ensure_ready
 from issuance.layouts import tax_ids
@@ -41,7 +43,7 @@ def read_reference(value: Any, field: str = "referencia") -> str | None:
 def read_environment(value: Any, field: str = "ambiente") -> str | None:
     if value is not None and not (isinstance(value, str) and value in ENVIRONMENTS):
         raise bad_field(field, "deve ser 'homologacao' ou 'producao'")
-    return ENVIRONMENTS.get(value)
+    return ENVIRONMENTS[value] if value else None
 
 
 def collision(field: str = "referencia") -> AcbrError:
@@ -92,10 +94,15 @@ class Envelope:
         )
 
     def draft(self, profile: Profile) -> Draft:
+        """Raises InvalidInput."""
+        if self.kind == Kind.NFSE:
+            return read_dps(self.body, issuer_of(profile), agreement_active=cities.agreement_lookup(profile))
         return read_note(self.body, self.kind, issuer_of(profile))
 
     def ready_draft(self, profile: Profile) -> Draft:
         ensure_ready(profile, self.kind)
+        if self.kind == Kind.NFSE:
+            cities.ensure_national_issuer(profile)
         return self.draft(profile)
 
 

@@ -1,9 +1,11 @@
 """The dialect's error body, and what each refusal becomes in it."""
 
 import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-from django.core.exceptions import PermissionDenied, SuspiciousOperation
+from django.core.exceptions import PermissionDenied, SuspiciousOperation, ValidationError
 from django.http.multipartparser import MultiPartParserError
 from django.utils import timezone
 from rest_framework import exceptions
@@ -12,7 +14,8 @@ from rest_framework.response import Response
 from accounts.requests import storable
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.views import UnreadableBody
-from issuance.engine.refusals import NotReady, Refusal, TooSoon
+from issuance.engine.refusals import NotReady, Refusal, TooSoon, WrongState
+from issuance.layouts.printing import PrintError
 from issuance.layouts.problems import LayoutError
 
 INVALID = "ValidationFailed"
@@ -71,6 +74,21 @@ def bad_field(field: str, message: str, status: int = 400) -> AcbrError:
     return validation_failed([FieldError(field, "format", message)], status)
 
 
+@contextmanager
+def under_vendor_names(names: Mapping[str, str]) -> Iterator[None]:
+    """Turns a model's faults into the dialect's. `names` maps its fields to the caller's; "" is for no field."""
+    try:
+        yield
+    except ValidationError as error:
+        faults = error.message_dict if hasattr(error, "error_dict") else {"": error.messages}
+        raise InvalidInput(
+            [
+                FieldError(names.get(field, field), "format", f"é inválido: {' '.join(messages)}")
+                for field, messages in faults.items()
+            ]
+        ) from None
+
+
 def missing_field(field: str) -> AcbrError:
     return validation_failed([FieldError(field, "required", "é obrigatório")])
 
@@ -81,10 +99,6 @@ def not_found(subject: str, message: str) -> AcbrError:
 
 def unauthorized(message: str) -> AcbrError:
     return AcbrError(401, "Unauthorized", message, headers={"WWW-Authenticate": "Bearer"})
-
-
-def not_served(message: str) -> AcbrError:
-    return AcbrError(404, "RouteNotServed", message)
 
 
 def translated(error: Exception) -> AcbrError | None:
@@ -109,7 +123,11 @@ def translated(error: Exception) -> AcbrError | None:
         case TooSoon():
             seconds = max(math.ceil((error.until - timezone.now()).total_seconds()), 1)
             return AcbrError(429, "TooManyRequests", str(error), headers={"Retry-After": str(seconds)})
-        case Refusal():
+        case WrongState():
+            return AcbrError(
+                400, INVALID, f"Operação não permitida para a situação atual do documento. {error}"
+            )
+        case Refusal() | PrintError():
             return AcbrError(400, INVALID, str(error))
         case PermissionDenied():
             return AcbrError(403, "Forbidden", str(error))

@@ -9,14 +9,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from issuance.dialects.acbr import answers
-from issuance.dialects.acbr.documents import KindView, described_documents
+from issuance.dialects.acbr.documents import LIGHT, KindView
 from issuance.dialects.acbr.envelopes import Envelope, collision
 from issuance.dialects.acbr.inputs import CompanyQuery
 from issuance.engine import dispatch
 from issuance.engine.accepting import Accepted, accept, references, scope_of
 from issuance.engine.refusals import ReferenceTaken
 from issuance.layouts.drafts import Kind
-from issuance.models import Attempt, Dialect, Document, Reference
+from issuance.models import AcbrBatch, Attempt, Dialect, Document, Reference
 
 WAIT_SECONDS = 5.0
 DEADLOCK = "40P01"
@@ -43,12 +43,12 @@ def despite_races(look_up_or_create: Callable[[], Result]) -> Result:
 class IssuingView(KindView):
     def holders(self, values: list[str]) -> dict[str, Document]:
         """The documents of these references, in either environment: they are unique in the account."""
-        found = described_documents().filter(
+        found = LIGHT.filter(
             reference__value__in=values, profile__company__account=self.credential.account_id
         )
         return {document.reference.value: document for document in found}
 
-    def check_repeat(self, envelope: Envelope, holder: Document) -> None:
+    def check_repeat(self, envelope: Envelope, holder: Document | AcbrBatch) -> None:
         if not envelope.repeats(holder.kind, holder.profile, self.credential.environment):
             raise collision(f"{envelope.place}referencia")
         self.check_environment(holder.profile.environment)
