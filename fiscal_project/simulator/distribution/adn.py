@@ -38,7 +38,7 @@ def _envelope(status: int, outcome: str, items: list[dict[str, object]], errors:
 
 
 def _failure(outcome: str, code: str | None, description: str = "Rejeição simulada.") -> Answer:
-    error = {"Mensagem": {}, "Codigo": code, "Descricao": DESCRIPTIONS.get(code or "", description)}
+    error: object = {"Mensagem": {}, "Codigo": code, "Descricao": DESCRIPTIONS.get(code or "", description)}
     return Answer(_envelope(404 if outcome == NOTHING else 400, outcome, [], [error]), [code] if code else [])
 
 

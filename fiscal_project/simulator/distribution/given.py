@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import datetime
 
 from lxml import etree
 
@@ -62,12 +63,30 @@ def _key_of(root: etree._Element) -> str:
     return ""
 
 
+def _is_authorized_note(key: str, root: etree._Element) -> bool:
+    """Whether the authority could hold it: its other services rely on these fields."""
+    try:
+        issued = datetime.fromisoformat(text(root, "NFe/infNFe/ide/dhEmi"))
+    except ValueError:
+        return False
+    return (
+        key[20:22] == "55"
+        and issued.tzinfo is not None
+        and text(root, "protNFe/infProt/cStat") in ("100", "120", "150")
+        and not any(element.prefix for element in root.iterfind("{*}protNFe//*"))
+    )
+
+
 def _tell_home_authorizer(records: Records, key: str, root: etree._Element) -> None:
     """Makes a note or event that carries its protocol known to the key query."""
     authorizer = home_authorizer(STATES[key[:2]], "55")
     note, receipt = find(root, "NFe"), find(root, "protNFe")
-    authorized = key[20:22] == "55" and text(root, "protNFe/infProt/cStat") in ("100", "120", "150")
-    if note is not None and receipt is not None and authorized and records.note(key) is None:
+    if (
+        note is not None
+        and receipt is not None
+        and _is_authorized_note(key, root)
+        and records.note(key) is None
+    ):
         total, protocol = text(note, "infNFe/total/ICMSTot/vNF"), text(receipt, "infProt/nProt")
         records.add_note(
             Note(key, authorizer, total, protocol, time.time(), serialize(receipt), serialize(note))
