@@ -1,12 +1,13 @@
 from typing import Any
 
 from accounts.idempotency.keys import forget_old_keys
+from accounts.outbox.delivery import DELIVERIES
 from accounts.outbox.mail import MAIL
 from accounts.outbox.schedule import forget_old_outbox
 from accounts.requests import forget_old_refusals
 from accounts.work.jobs import Job, Sweep
 
-JOBS: list[Job[Any]] = [MAIL]
+JOBS: list[Job[Any]] = [DELIVERIES, MAIL]
 SWEEPS = [
     Sweep(forget_old_outbox, minutes=60),
     Sweep(forget_old_refusals, minutes=60),

@@ -9,6 +9,7 @@ class IssuanceConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.outbox.mail import ATTACHERS
+        from issuance.dialects import notifications
         from issuance.engine import history, mail
         from issuance.layouts import nfse, xsd
 
@@ -16,3 +17,5 @@ class IssuanceConfig(AppConfig):
         nfse.configure(settings.NFSE_SIGNATURE)
         ATTACHERS[mail.ATTACHER] = mail.attachments
         history.document_changed.connect(mail.mail_when_authorized)
+        history.document_changed.connect(notifications.document_changed)
+        history.numbers_voided.connect(notifications.numbers_voided)

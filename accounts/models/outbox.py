@@ -60,7 +60,9 @@ class Endpoint(models.Model):
         FOCUS = "focus", "Focus NFe"
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    account = models.ForeignKey(Account, models.PROTECT, related_name="+", verbose_name=_("account"))
+    account = models.ForeignKey(
+        Account, models.PROTECT, related_name="+", verbose_name=_("account"), db_index=False
+    )
     environment = models.CharField(_("environment"), max_length=12, choices=Environment)
     # None for every company of the account.
     profile = models.ForeignKey(
@@ -78,10 +80,12 @@ class Endpoint(models.Model):
     header_value = EncryptedTextField(_("authorization"), blank=True, default="")
     failing_since = models.DateTimeField(_("failing since"), null=True, editable=False)
     created_at = models.DateTimeField(_("created at"), default=timezone.now, editable=False)
+    deleted_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         verbose_name = _("webhook")
         verbose_name_plural = _("webhooks")
+        indexes = [models.Index(fields=["account", "environment", "profile"], name="endpoint_listeners")]
 
     def __str__(self) -> str:
         return self.description or self.public_id
@@ -90,12 +94,19 @@ class Endpoint(models.Model):
     def public_id(self) -> str:
         return f"whk_{self.id.hex}"
 
+    @property
+    def in_overlap(self) -> bool:
+        """Whether the secret before the last rotation still signs."""
+        return bool(self.previous_secret_until and timezone.now() < self.previous_secret_until)
+
 
 class Delivery(Outgoing):
     """One event for one endpoint."""
 
     endpoint = models.ForeignKey(Endpoint, models.CASCADE, related_name="deliveries", db_index=False)
     account = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
+    # The account and environment, so that slow test endpoints take no thread from production's.
+    lane = models.CharField(max_length=40, editable=False)
     event = models.CharField(_("event"), max_length=60)
     event_id = models.UUIDField(editable=False)  # the same in every try and redelivery
     body = models.BinaryField()

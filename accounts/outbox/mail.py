@@ -103,7 +103,7 @@ def send(mail: Mail) -> None:
     mail.save_held(try_count=mail.try_count + 1)
     try:
         error = _send_to_each(mail, _compose(mail))
-    except OSError as trouble:  # SMTP's errors are among them
+    except (OSError, ValueError) as trouble:  # SMTP's errors, or a bad EMAIL_FROM
         error = storable(f"{type(trouble).__name__}: {trouble}")
     owed = len(mail.outcomes) < len(mail.recipients)
     if owed and (again := schedule.next_try(mail.try_count)):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from accounts.models import Delivery, Mail
+from accounts.models import Delivery, Endpoint, Mail
 from accounts.models.outbox import Outgoing
 
 # The wait after each failed try. Together they span more than a day.
@@ -32,3 +32,4 @@ def forget_old_outbox() -> None:
         old = model.objects.filter(created_at__lt=timezone.now() - KEPT_FOR, due_at=None)
         while batch := list(old.values_list("pk", flat=True)[:SWEEP_BATCH]):
             model.objects.filter(pk__in=batch).only("pk").delete()
+    Endpoint.objects.filter(deleted_at__lt=timezone.now() - KEPT_FOR).delete()

@@ -4,6 +4,7 @@ from issuance.dialects.focus import (
     backups,
     documents,
     files,
+    hooks,
     imports,
     issuing,
     printouts,
@@ -53,6 +54,7 @@ def document_routes(prefix: str, kind: Kind) -> list[URLPattern]:
 
 
 urlpatterns = [
+    *hooks.urlpatterns,
     route(f"nfe/{REF}/carta_correcao", documents.CorrectionLetter, kind=Kind.NFE),
     route(f"nfce/{REF}/correcao", issuing.OfflineCorrection, kind=Kind.NFCE),
     *note_routes("nfe2?", Kind.NFE),  # the `focusnfe` package calls /v2/nfe2

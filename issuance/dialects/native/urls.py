@@ -1,8 +1,9 @@
 from django.urls import path
 
-from issuance.dialects.native import companies, invoice_actions, invoices
+from issuance.dialects.native import companies, invoice_actions, invoices, webhooks
 
 urlpatterns = [
+    *webhooks.urlpatterns,
     path("v1/nfse", invoices.Invoices.as_view()),
     path("v1/nfse/validacoes", invoices.Validations.as_view()),
     path("v1/nfse/<invoice_id>", invoices.InvoiceDetail.as_view()),

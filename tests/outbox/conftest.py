@@ -1,0 +1,38 @@
+import pytest
+
+from tests.native.client import Native
+from tests.outbox.servers import MailServer, Receiver
+
+
+@pytest.fixture
+def new_receiver():
+    made = []
+
+    def make(**options):
+        made.append(Receiver(**options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.stop()
+
+
+@pytest.fixture
+def receiver(new_receiver):
+    return new_receiver()
+
+
+@pytest.fixture
+def api(shop):
+    return Native(shop)
+
+
+@pytest.fixture
+def smtp(settings):
+    server = MailServer()
+    server.controller.start()
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+    settings.DEFAULT_FROM_EMAIL = "Carimbo <notas@example.com>"
+    yield server
+    server.controller.stop()
