@@ -162,6 +162,7 @@ class Migration(migrations.Migration):
                 ('try_count', models.PositiveSmallIntegerField(default=0, verbose_name='tries')),
                 ('created_at', models.DateTimeField(db_index=True, default=django.utils.timezone.now, editable=False, verbose_name='created at')),
                 ('finished_at', models.DateTimeField(blank=True, null=True, verbose_name='finished at')),
+                ('lane', models.CharField(editable=False, max_length=40)),
                 ('event', models.CharField(max_length=60, verbose_name='event')),
                 ('event_id', models.UUIDField(editable=False)),
                 ('body', models.BinaryField()),
@@ -206,7 +207,8 @@ class Migration(migrations.Migration):
                 ('header_value', accounts.encryption.EncryptedTextField(blank=True, default='', verbose_name='authorization')),
                 ('failing_since', models.DateTimeField(editable=False, null=True, verbose_name='failing since')),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created at')),
-                ('account', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.account', verbose_name='account')),
+                ('deleted_at', models.DateTimeField(editable=False, null=True)),
+                ('account', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.account', verbose_name='account')),
             ],
             options={
                 'verbose_name': 'webhook',
@@ -387,6 +389,10 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='profile',
             constraint=models.CheckConstraint(condition=models.Q(('simulated', False), ('environment', 'homologation'), _connector='OR'), name='only_homologation_is_simulated'),
+        ),
+        migrations.AddIndex(
+            model_name='endpoint',
+            index=models.Index(fields=['account', 'environment', 'profile'], name='endpoint_listeners'),
         ),
         migrations.AddIndex(
             model_name='delivery',

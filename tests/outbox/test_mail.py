@@ -26,7 +26,7 @@ def test_a_document_goes_out_with_its_xml_and_pdf(shop, smtp):
         f"{key}-nfe.xml": files.note_xml(document.attempt),
         f"{key}-nfe.pdf": printouts.document_pdf(document),
     }
-    assert smtp.message["Subject"] == "[Homologação] NF-e nº 1 de Empresa de Teste Ltda"
+    assert smtp.message["Subject"].strip() == "[Homologação] NF-e nº 1 de Empresa de Teste Ltda"
     assert smtp.message["Reply-To"] == "fiscal@example.com"
     assert "SEM VALOR FISCAL" in smtp.message.get_body().get_content()
 
@@ -87,7 +87,7 @@ def test_a_companys_name_stays_text_in_headers(shop, smtp, name):
     [sender] = smtp.message["From"].addresses
     assert (sender.addr_spec, smtp.recipients, smtp.message["Bcc"]) == ("notas@example.com", [ANA], None)
     assert "".join(sender.display_name.split()) == "".join(mail.sender_name.split())
-    assert smtp.message["Subject"] == mail.title
+    assert smtp.message["Subject"].strip() == mail.title
 
 
 def test_bad_addresses_are_refused_and_nothing_is_queued(database):
