@@ -23,7 +23,7 @@ def agreement_lookup(profile: Profile) -> Callable[[str], bool]:
     """Whether a city's agreement is active. Nearly all are, so unknown counts as active."""
 
     def is_active(city_code: str) -> bool:
-        agreement = _agreement(profile, city_code)
+        agreement = agreement_of(profile, city_code)
         return agreement is None or agreement.active
 
     return is_active
@@ -34,7 +34,7 @@ def own_system_lack(profile: Profile) -> Lack | None:
     company = profile.company
     if company.tax_regime != Company.TaxRegime.NORMAL or not company.city_code:
         return None
-    agreement = _agreement(profile, company.city_code)
+    agreement = agreement_of(profile, company.city_code)
     if agreement is None or agreement.national_issuer:
         return None
     return Lack("own_system", own_system_message(company))
@@ -56,7 +56,7 @@ def forget() -> None:
     _answers.clear()
 
 
-def _agreement(profile: Profile, city_code: str) -> Agreement | None:
+def agreement_of(profile: Profile, city_code: str) -> Agreement | None:
     """Inside a transaction, only what is known already."""
     city = f"{profile.realm}:{city_code}"
     # A failure may be due to the certificate, so it says nothing to other companies.

@@ -124,6 +124,7 @@ def test_switching_downloads_on_takes_the_last_nsu_and_gives_notice(api, shop):
         ({"razao": "x"}, "razao"),
         ({"razao_social": ""}, "razao_social"),
         ({"razao_social": "a\ud800"}, "razao_social"),
+        ({"endereco": {"bairro": "中心"}}, "endereco.bairro"),
         ({"cnpj": "11444777000161"}, "cnpj"),
         ({"regime_tributario": ["mei"]}, "regime_tributario"),
         ({"email": "sem arroba"}, "email"),

@@ -136,7 +136,9 @@ def test_a_bad_filter_is_an_error_and_not_the_whole_list(api, query):
     assert answered(api.get("/v1/nfse", **query), 422)["campo"] == next(iter(query))
 
 
-def test_a_longer_list_takes_no_more_queries(api, shop):
+def test_a_longer_list_takes_no_more_queries(api, shop, authority):
+    authority.fault("nfse", "reject", code="E0312", count=1)
+    answered(api.post("/v1/nfse", invoice(shop)), 422)
     counts = []
     for _ in range(3):
         api.post(f"/v1/nfse/{api.post('/v1/nfse', invoice(shop)).json()['id']}/cancelamento", REASON)

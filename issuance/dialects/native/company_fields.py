@@ -51,6 +51,7 @@ def _number(source: str, least: int = 0, **options: Any) -> serializers.IntegerF
 
 
 def _fits_the_layout(text: str) -> None:
+    """Otherwise it would be accepted here, and then stop every note."""
     try:
         normalize(text)
     except ValueError as error:
@@ -58,10 +59,10 @@ def _fits_the_layout(text: str) -> None:
 
 
 class Address(StrictSerializer):
-    logradouro = Text("street")
-    numero = Text("street_number")
-    complemento = Text("complement")
-    bairro = Text("district")
+    logradouro = Text("street", validators=[_fits_the_layout])
+    numero = Text("street_number", validators=[_fits_the_layout])
+    complemento = Text("complement", validators=[_fits_the_layout])
+    bairro = Text("district", validators=[_fits_the_layout])
     codigo_municipio = Text("city_code", help_text="Código IBGE; dispensa cidade e UF.")
     cidade = Text("city")
     uf = Text("state")
@@ -129,11 +130,11 @@ class TechnicalContact(StrictSerializer):
 class CompanyBody(StrictSerializer):
     cnpj = Text(help_text="Com ou sem pontuação. Não pode ser alterado.")
     cpf = Text(help_text="Em lugar do CNPJ.")
-    razao_social = serializers.CharField(source="legal_name")
-    nome_fantasia = Text("trade_name")
+    razao_social = serializers.CharField(source="legal_name", validators=[_fits_the_layout])
+    nome_fantasia = Text("trade_name", validators=[_fits_the_layout])
     regime_tributario = Regime(list(REGIMES), source="tax_regime")
     inscricao_estadual = Text("state_registration")
-    inscricao_municipal = Text("municipal_registration")
+    inscricao_municipal = Text("municipal_registration", validators=[_fits_the_layout])
     cnae = Text()
     telefone = Text("phone")
     email = Text()

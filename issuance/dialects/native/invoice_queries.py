@@ -58,24 +58,33 @@ FILTERS: dict[str, tuple[str, Any]] = {
 }
 
 
-def invoices_of(credential: Credential) -> QuerySet[Reference]:
-    own = references().filter(
-        kind=Kind.NFSE,
-        profile__company__account=credential.account_id,
-        profile__environment=credential.environment,
+_WHOLE = references().filter(kind=Kind.NFSE).select_related("profile__company")
+# Reading is the commonest request, and most of its time would go on columns that it does not show.
+_SHOWN = _WHOLE.defer(None).only(
+    *("value", "dialect", "kind", "created_at", "profile__environment", "profile__company__uid"),
+    *(f"document__{field.name}" for field in Document._meta.concrete_fields),
+    *(
+        f"document__attempt__{name}"
+        for name in ("key", "series", "number", "protocol", "received_at", "code", "message", "notices")
+    ),
+)
+
+
+def _own(rows: QuerySet[Reference], credential: Credential) -> QuerySet[Reference]:
+    return rows.filter(
+        profile__company__account=credential.account_id, profile__environment=credential.environment
     )
-    return own.select_related("profile__company")
 
 
 def listed_invoices(credential: Credential, query: dict[str, Any]) -> QuerySet[Reference]:
     wanted = {lookup: convert(query[name]) for name, (lookup, convert) in FILTERS.items() if name in query}
     events = Prefetch("document__events", Event.objects.defer("signed_xml", "receipt", "found_xml"))
-    return invoices_of(credential).filter(**wanted).prefetch_related(events)
+    return _own(_SHOWN, credential).filter(**wanted).prefetch_related(events)
 
 
-def find_invoice(credential: Credential, invoice_id: str) -> Document:
+def find_invoice(credential: Credential, invoice_id: str, *, only_to_show: bool = False) -> Document:
     pk = parse_id(invoice_id, Kind.NFSE)
-    for reference in invoices_of(credential).filter(pk=pk) if pk else ():
+    for reference in _own(_SHOWN if only_to_show else _WHOLE, credential).filter(pk=pk) if pk else ():
         return current_document(reference)
     raise not_found("NFS-e não encontrada.")
 

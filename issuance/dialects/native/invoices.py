@@ -108,7 +108,7 @@ class Validations(InvoiceView):
 class InvoiceDetail(InvoiceView):
     def get(self, request: Request, invoice_id: str) -> Response:
         """Mostra uma NFS-e. Com `Prefer: wait=N`, espera pelo desfecho de uma que está transmitindo."""
-        document = self.document_for(invoice_id)
+        document = find_invoice(self.credential, invoice_id, only_to_show=True)
         if document.status == Status.PENDING and (seconds := self.wait(0)):
             document = dispatch.await_document(document, seconds)
         return Response(present(document))
