@@ -82,7 +82,7 @@ class CityView(KindView):
         # The national system answers only to a certificate, so any of the account's companies asks.
         profiles = profiles_of(self.credential.account, self.credential.environment)
         asker = profiles.filter(certificate__valid_until__gt=timezone.now()).first()
-        agreement = cities._agreement(asker, code) if asker else None
+        agreement = cities.agreement_of(asker, code) if asker else None
         return Response(
             answers.present(
                 codigo_ibge=city.code,
