@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.crypto import get_random_string
 
 from accounts.models import Account, Credential, Environment, Profile
+from accounts.statements import Select
 
 Kind = Credential.Kind
 API_KEY_PREFIXES = {Environment.HOMOLOGATION: "cb_test_", Environment.PRODUCTION: "cb_live_"}
@@ -47,11 +48,15 @@ def usable_credentials() -> QuerySet[Credential]:
     return Credential.objects.filter(revoked_at=None).select_related("account").defer("recoverable_secret")
 
 
+_by_hash = Select(lambda digest: usable_credentials().filter(secret_hash=digest))
+_by_hash_with_company = Select(
+    lambda digest: usable_credentials().filter(secret_hash=digest).select_related("profile__company")
+)
+
+
 def find_credential(secret: str, *kinds: str) -> Credential | None:
-    found = usable_credentials().filter(secret_hash=_hash(secret))
-    if Kind.FOCUS in kinds:
-        found = found.select_related("profile__company")
-    return next((credential for credential in found if credential.kind in kinds), None)
+    found = (_by_hash_with_company if Kind.FOCUS in kinds else _by_hash)(_hash(secret))
+    return found if found and found.kind in kinds else None
 
 
 def revoke(credential: Credential) -> None:

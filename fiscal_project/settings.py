@@ -44,7 +44,7 @@ if ON_SQLITE:
 elif database["ENGINE"] == "django.db.backends.postgresql":
     database["CONN_HEALTH_CHECKS"] = True
     pool = {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 12)}
-    database["OPTIONS"] = {**database.get("OPTIONS", {}), "pool": pool}
+    database["OPTIONS"] = {"prepare_threshold": 1, **database.get("OPTIONS", {}), "pool": pool}
 else:
     raise ImproperlyConfigured("DATABASE_URL must name PostgreSQL or SQLite.")
 DATABASES = {"default": database}

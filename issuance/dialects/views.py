@@ -22,6 +22,7 @@ from rest_framework.views import APIView
 
 from accounts.models import Credential, Environment, RefusedRequest
 from accounts.requests import redacted, request_id, storable
+from accounts.statements import insert
 from issuance.models import HistoryEntry, Reference
 
 READING = ("GET", "HEAD", "OPTIONS")
@@ -157,11 +158,11 @@ class DialectView(APIView):
         answer = redacted(getattr(response, "data", None))
         refused = response.status_code >= 400
         if self.reference is not None:
-            HistoryEntry.objects.create(
-                reference=self.reference,
-                what="request",
-                detail={**facts, "response": answer, **({"body": self._redacted_body()} if refused else {})},
-                request_id=request_id.get(),
+            detail = {**facts, "response": answer, **({"body": self._redacted_body()} if refused else {})}
+            insert(
+                HistoryEntry(
+                    reference=self.reference, what="request", detail=detail, request_id=request_id.get()
+                )
             )
         elif refused:
             RefusedRequest.objects.create(

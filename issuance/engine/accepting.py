@@ -1,12 +1,13 @@
 """The engine's first door: `accept`, inside the caller's transaction. `dispatch` follows the commit."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
 
 from accounts.ids import new_id
 from accounts.models import Profile
+from accounts.statements import Select, insert
 from issuance.engine import attempts, contingency, exchanges, health, history, numbers, states
 from issuance.engine.refusals import ReferenceTaken
 from issuance.engine.transmission import TRANSMISSION
@@ -35,14 +36,17 @@ def references() -> QuerySet[Reference]:
     )
 
 
+_by_value = Select(lambda scope, value: references().filter(scope=scope, value=value))
+
+
 def find_reference(dialect: str, profile: Profile, value: str) -> Reference | None:
-    for reference in references().filter(scope=scope_of(dialect, profile), value=value):
+    reference = _by_value(scope_of(dialect, profile), value)
+    if reference:
         document = reference.document
         document.reference, document.attempt.document = reference, document
         if reference.profile_id == profile.pk:
             reference.profile = document.profile = document.attempt.profile = profile
-        return reference
-    return None
+    return reference
 
 
 def accept(
@@ -54,7 +58,7 @@ def accept(
     A note that is not `urgent` is left to the workers when this process is busy.
     Raises ReferenceTaken, NumberUnavailable, NotReady or LayoutError; the transaction must then roll back.
     """
-    document = Document(profile=profile, kind=draft.kind, **asdict(draft.summary))
+    document = Document(profile=profile, kind=draft.kind, **vars(draft.summary))
     document.reference = bind_reference(profile, dialect, reference, document)
 
     series = getattr(profile, f"{draft.kind}_series") if draft.series is None else draft.series
@@ -81,8 +85,8 @@ def accept(
         attempt.lease_new()
     if attempt.offline:
         document.status = Status.OFFLINE
-    document.save(force_insert=True)
-    attempt.save(force_insert=True)
+    insert(document)
+    insert(attempt)
     history.record(document, "accepted", **states.describe(attempt), emission_type=attempt.emission_type)
     return Accepted(document, exchanges.begin(attempt, exchanges.SEND) if sends_now else None)
 
@@ -100,13 +104,8 @@ def bind_reference(
         reference.document = document
         return reference
     try:
-        return Reference.objects.create(
-            scope=scope_of(dialect, profile),
-            value=reference or f"{AUTOMATIC_PREFIX}{new_id().hex}",
-            dialect=dialect,
-            kind=document.kind,
-            profile=profile,
-            document=document,
-        )
+        value = reference or f"{AUTOMATIC_PREFIX}{new_id().hex}"
+        owner = {"scope": scope_of(dialect, profile), "dialect": dialect, "profile": profile}
+        return insert(Reference(**owner, value=value, kind=document.kind, document=document))
     except IntegrityError:
         raise ReferenceTaken from None

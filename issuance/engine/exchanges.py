@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.requests import storable
+from accounts.statements import insert, update
 from issuance.authority.answers import Answer, Verdict
 from issuance.engine import budgets, health, links
 from issuance.engine.issuers import certificate_lack
@@ -100,8 +101,8 @@ def lock_message(message: Event | Voiding) -> None:
 
 
 def begin(message: Message, operation: str) -> Exchange:
-    return Exchange.objects.create(
-        subject=message.pk, operation=operation, certificate=message.profile.certificate_id
+    return insert(
+        Exchange(subject=message.pk, operation=operation, certificate=message.profile.certificate_id)
     )
 
 
@@ -164,7 +165,8 @@ def receipt_of(answer: Answer) -> dict[str, Any]:
 
 
 def _close(exchange: Exchange, answer: Answer) -> None:
-    Exchange.objects.filter(pk=exchange.pk).update(
+    update(
+        exchange,
         finished_at=timezone.now(),
         verdict=answer.verdict,
         http_status=answer.http_status,

@@ -3,6 +3,7 @@ from typing import Any
 from django.dispatch import Signal
 
 from accounts.requests import request_id
+from accounts.statements import insert
 from issuance.models import Document, HistoryEntry
 
 # Sent inside the transaction that made the change, so that receivers can write to the outbox.
@@ -14,13 +15,8 @@ numbers_voided = Signal()
 
 
 def record(document: Document, what: str, **detail: Any) -> None:
-    HistoryEntry.objects.create(
-        reference_id=document.reference_id,
-        document=document,
-        what=what,
-        detail=detail,
-        request_id=request_id.get(),
-    )
+    about = {"reference_id": document.reference_id, "document_id": document.pk}
+    insert(HistoryEntry(**about, what=what, detail=detail, request_id=request_id.get()))
 
 
 def announce(document: Document, what: str, **detail: Any) -> None:

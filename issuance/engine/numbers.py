@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Profile
+from accounts.statements import Select, insert, update
 from issuance.authority.endpoints import STATES_WITHOUT_VOIDING
 from issuance.engine.refusals import NumberUnavailable, SeriesUnavailable
 from issuance.layouts.drafts import Kind
@@ -18,14 +19,21 @@ FREE_AGAIN = (State.ABANDONED, State.GAP)
 LAST_NUMBER = {Kind.NFE: 999_999_999, Kind.NFCE: 999_999_999, Kind.NFSE: 999_999_999_999_999}
 
 
-def locked_counter(profile: Profile, kind: str, series: int, realm: str | None = None) -> Counter:
-    counter, _ = Counter.objects.select_for_update(no_key=True).get_or_create(
-        profile=profile,
-        realm=realm or profile.realm,
-        kind=kind,
-        series=series,
-        defaults={"tax_id": profile.company.tax_id},
+_counter = Select(
+    lambda profile, realm, kind, series: Counter.objects.select_for_update(no_key=True).filter(
+        profile=profile, realm=realm, kind=kind, series=series
     )
+)
+_ledger_row = Select(
+    lambda counter, number: Number.objects.select_for_update().filter(counter=counter, number=number)
+)
+
+
+def locked_counter(profile: Profile, kind: str, series: int, realm: str | None = None) -> Counter:
+    realm = str(realm or profile.realm)
+    while not (counter := _counter(profile.pk, realm, str(kind), series)):
+        new = Counter(profile=profile, realm=realm, kind=kind, series=series, tax_id=profile.company.tax_id)
+        Counter.objects.bulk_create([new], ignore_conflicts=True)
     if not counter.owned and not (profile.proven and counter.realm == profile.realm and _own(counter)):
         owners = Counter.objects.filter(tax_id=counter.tax_id, realm=counter.realm, kind=kind, owned=True)
         if owners.filter(series=series).exists():
@@ -60,30 +68,34 @@ def allocate(counter: Counter, document_id: UUID) -> int:
                 number += 1
     if number > LAST_NUMBER[Kind(counter.kind)]:
         raise SeriesUnavailable(f"A série {counter.series} chegou ao último número. Use outra série.")
-    counter.next_number = number + 1
-    counter.save(update_fields=["next_number"])
-    Number.objects.create(counter=counter, number=number, document_id=document_id)
+    update(counter, next_number=number + 1)
+    insert(Number(counter=counter, number=number, document_id=document_id))
     return number
 
 
 def take(counter: Counter, number: int, document_id: UUID) -> int:
     """Hold a number that the caller chose."""
-    row = counter.numbers.select_for_update().filter(number=number).first()
+    row = _ledger_row(counter.pk, number)
     if row is None:
-        row = Number(counter=counter, number=number)
+        insert(Number(counter=counter, number=number, from_caller=True, document_id=document_id))
         note_taken(counter, number)
-    elif row.state not in FREE_AGAIN:
+    elif row.state in FREE_AGAIN:
+        update(
+            row,
+            state=State.HELD,
+            from_caller=True,
+            document_id=document_id,
+            reason="",
+            changed_at=timezone.now(),
+        )
+    else:
         raise NumberUnavailable(describe_unavailable(row))
-    row.state, row.from_caller, row.document_id = State.HELD, True, document_id
-    row.reason, row.changed_at = "", timezone.now()
-    row.save()
     return number
 
 
 def note_taken(counter: Counter, number: int) -> None:
     if number > counter.highest_taken:
-        counter.highest_taken = number
-        counter.save(update_fields=["highest_taken"])
+        update(counter, highest_taken=number)
 
 
 def describe_unavailable(row: Number) -> str:
@@ -145,5 +157,4 @@ def set_next_number(profile: Profile, kind: str, series: int, number: int, reaso
         raise NumberUnavailable(
             f"A série {series} já usou o número {used.number}: o próximo deve ser maior que ele."
         )
-    counter.next_number = number
-    counter.save(update_fields=["next_number"])
+    update(counter, next_number=number)

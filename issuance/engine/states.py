@@ -6,6 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm, resolve_alarms
+from accounts.statements import Select
 from accounts.work.leases import hasten
 from issuance.authority.answers import Answer, RegisteredEvent, Verdict
 from issuance.engine import health, history, numbers
@@ -24,15 +25,21 @@ FIRST_WATCH = timedelta(minutes=1)
 VOID_REJECTED_AFTER = timedelta(hours=24)
 
 
+CHANGING = ("status", "attempt_id", "attempt_count", "event_count")
+_locked = Select(lambda pk: Document.objects.select_for_update(no_key=True).filter(pk=pk).only(*CHANGING))
+_standing = Select(lambda pk: Attempt.objects.filter(pk=pk).only("state", "lease_token"))
+
+
 def lock(attempt: Attempt) -> Document:
     """Lock the document, and bring what others may have changed up to date."""
     document = attempt.document
-    row = Document.objects.select_for_update(no_key=True).filter(pk=document.pk)
-    document.status, document.attempt_id, document.attempt_count, document.event_count = row.values_list(
-        "status", "attempt_id", "attempt_count", "event_count"
-    ).get()
-    attempt.state, token = Attempt.objects.values_list("state", "lease_token").get(pk=attempt.pk)
-    if token != attempt.lease_token:
+    locked = _locked(document.pk)
+    for name in CHANGING:
+        setattr(document, name, getattr(locked, name))
+    standing = _standing(attempt.pk)
+    assert standing
+    attempt.state = standing.state
+    if standing.lease_token != attempt.lease_token:
         attempt.lease_token = None
     if document.attempt_id == attempt.pk:
         document.attempt = attempt

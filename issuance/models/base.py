@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.ids import new_id
 from accounts.models import Profile, Realm
+from accounts.statements import update
 from accounts.work.leases import Leased
 from issuance.layouts.drafts import Kind
 
@@ -35,9 +36,7 @@ class FiscalRecord(models.Model):
         raise Undeletable("Fiscal records are never deleted.")
 
     def change(self, **changes: Any) -> None:
-        for name, value in changes.items():
-            setattr(self, name, value)
-        self.save(update_fields=list(changes))
+        update(self, **changes)
 
 
 class Message(FiscalRecord, Leased):
