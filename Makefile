@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench messages
 
 install: .venv/installed
 
@@ -30,3 +30,6 @@ bench: .venv/installed-test
 .venv/installed-%: .venv/installed
 	$(PIP) --editable '.[$*]'
 	touch $@
+
+messages: .venv/installed-test  # prints the entries that translations/*.po still lack
+	$(BIN)/python translations/catalogue.py

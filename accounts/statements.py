@@ -11,7 +11,7 @@ from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.models import QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 from psycopg import RawCursor
 
 Row = TypeVar("Row", bound=models.Model)
@@ -66,7 +66,7 @@ class Select(Generic[Row]):
             compiler,
             compiler.get_converters([column[0] for column in compiler.select]),
             [compiler.select[index][0].target.attname for index in own],
-            get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS),
+            get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS),  # type: ignore[call-arg]
         )
 
     def __call__(self, *arguments: Any) -> Row | None:
