@@ -76,11 +76,4 @@ def _deliveries() -> QuerySet[Delivery]:
     return Delivery.objects.select_related("endpoint")
 
 
-class _FairJob(Job[Delivery]):
-    def start_due(self) -> int:
-        """One endpoint's backlog can fill a whole look. The second comes while its lane is full, and sees past it."""
-        started = super().start_due()
-        return started and started + super().start_due()
-
-
-DELIVERIES = _FairJob(_deliveries, deliver, threads=128, lanes={"endpoint_id": 8, "lane": 32})
+DELIVERIES = Job(_deliveries, deliver, threads=128, lanes={"endpoint_id": 8, "lane": 32})

@@ -77,25 +77,31 @@ class Job(Generic[Row]):
 
     def start_due(self) -> int:
         """Claim and start as many due rows as there is room for."""
-        room = self._free_threads()
-        if room <= 0:
-            return 0
-        with self._lock:
-            busy = self._busy.copy()
-        due = self.rows().filter(due_at__lte=timezone.now())
-        for name, most in self.lanes.items():
-            if full := [value for (lane, value), count in busy.items() if lane == name and count >= most]:
-                due = due.exclude(**{f"{name}__in": full})
-        chosen = []
-        for pk, *values in due.order_by(*self.order).values_list("pk", *self.lanes)[:room]:
-            lanes = list(zip(self.lanes, values, strict=True))
-            if all(busy[lane] < self.lanes[lane[0]] for lane in lanes):
-                busy.update(lanes)
-                chosen.append(pk)
+        chosen = self._choose()
         claimed = claim(self.rows().order_by(*self.order), chosen) if chosen else []
         for row in claimed:
             self.start(row)
         return len(claimed)
+
+    def _choose(self) -> list[Any]:
+        with self._lock:
+            busy = self._busy.copy()
+        chosen: list[Any] = []
+        # One lane's backlog can fill a whole look, so look again past the lanes that it filled.
+        while (room := self._free_threads() - len(chosen)) > 0:
+            due = self.rows().filter(due_at__lte=timezone.now()).exclude(pk__in=chosen)
+            for name, most in self.lanes.items():
+                if full := [value for (lane, value), count in busy.items() if lane == name and count >= most]:
+                    due = due.exclude(**{f"{name}__in": full})
+            seen, before = due.order_by(*self.order).values_list("pk", *self.lanes)[:room], len(chosen)
+            for pk, *values in seen:
+                lanes = list(zip(self.lanes, values, strict=True))
+                if all(busy[lane] < self.lanes[lane[0]] for lane in lanes):
+                    busy.update(lanes)
+                    chosen.append(pk)
+            if len(seen) < room or len(chosen) == before:
+                break
+        return chosen
 
     def in_flight(self) -> list[Future[None]]:
         with self._lock:

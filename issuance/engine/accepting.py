@@ -88,6 +88,8 @@ def accept(
     insert(document)
     insert(attempt)
     history.record(document, "accepted", **states.describe(attempt), emission_type=attempt.emission_type)
+    if attempt.offline:
+        history.announce(document, Status.OFFLINE, **states.describe(attempt))
     return Accepted(document, exchanges.begin(attempt, exchanges.SEND) if sends_now else None)
 
 
