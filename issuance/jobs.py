@@ -1,6 +1,7 @@
 from typing import Any
 
 from accounts.work.jobs import Job, Sweep
+from issuance.batches.running import BATCHES
 from issuance.engine.budgets import forget_old_budgets
 from issuance.engine.deadlines import watch_deadlines
 from issuance.engine.event_delivery import EVENTS
@@ -9,7 +10,7 @@ from issuance.engine.probes import PROBES
 from issuance.engine.transmission import TRANSMISSION
 from issuance.engine.voidings import VOIDINGS
 
-JOBS: list[Job[Any]] = [TRANSMISSION, EVENTS, VOIDINGS, PROBES]
+JOBS: list[Job[Any]] = [TRANSMISSION, EVENTS, VOIDINGS, PROBES, BATCHES]
 SWEEPS = [
     Sweep(forget_old_printouts, minutes=60),
     Sweep(watch_deadlines, minutes=5),

@@ -106,6 +106,29 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Batch',
+            fields=[
+                ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
+                ('lease_token', models.UUIDField(blank=True, editable=False, null=True)),
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('file_name', models.CharField(blank=True, max_length=255, verbose_name='file')),
+                ('size', models.PositiveIntegerField(verbose_name='rows')),
+                ('preview', models.BooleanField(default=False, verbose_name='only validates')),
+                ('resends', models.BooleanField(default=False, verbose_name='corrects failed invoices')),
+                ('default_names', models.JSONField(default=list, editable=False)),
+                ('lacks', models.JSONField(default=list, verbose_name='waiting for')),
+                ('accepted_at', models.DateTimeField(null=True, verbose_name='accepted at')),
+                ('progressed_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='last progress at')),
+                ('stopped_at', models.DateTimeField(null=True, verbose_name='stopped at')),
+                ('finished_at', models.DateTimeField(null=True, verbose_name='finished at')),
+                ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='batches', to='accounts.profile')),
+            ],
+            options={
+                'verbose_name': 'batch',
+                'verbose_name_plural': 'batches',
+            },
+        ),
+        migrations.CreateModel(
             name='Counter',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -266,6 +289,28 @@ class Migration(migrations.Migration):
             field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='documents', to='issuance.reference'),
         ),
         migrations.CreateModel(
+            name='BatchRow',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('line', models.PositiveIntegerField(verbose_name='line')),
+                ('state', models.CharField(choices=[('waiting', 'waiting'), ('sending', 'made an invoice, whose outcome is awaited'), ('sent', 'made an invoice'), ('existing', 'its reference was taken'), ('invalid', 'invalid'), ('valid', 'would make an invoice'), ('stopped', 'not reached before the stop')], default='waiting', max_length=8, verbose_name='state')),
+                ('reference_value', models.CharField(blank=True, max_length=60, verbose_name='reference')),
+                ('request', models.TextField()),
+                ('fingerprint', models.CharField(editable=False, max_length=64, null=True)),
+                ('errors', models.JSONField(default=list, verbose_name='errors')),
+                ('resent', models.BooleanField(default=False, verbose_name='corrects a failed invoice')),
+                ('repeats_line', models.PositiveIntegerField(null=True, verbose_name='repeats line')),
+                ('divergent', models.BooleanField(default=False, verbose_name='differs from the existing invoice')),
+                ('differences', models.JSONField(default=list, verbose_name='differences')),
+                ('batch', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='rows', to='issuance.batch')),
+                ('reference', models.ForeignKey(db_index=False, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='issuance.reference')),
+            ],
+            options={
+                'verbose_name': 'batch row',
+                'verbose_name_plural': 'batch rows',
+            },
+        ),
+        migrations.CreateModel(
             name='Voiding',
             fields=[
                 ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
@@ -334,6 +379,14 @@ class Migration(migrations.Migration):
                 'constraints': [models.UniqueConstraint(condition=models.Q(('reference', ''), _negated=True), fields=('reference', 'account'), name='one_acbr_batch_per_reference')],
             },
         ),
+        migrations.AddIndex(
+            model_name='batch',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='batch_due'),
+        ),
+        migrations.AddIndex(
+            model_name='batch',
+            index=models.Index(fields=['profile', 'id'], name='batch_list'),
+        ),
         migrations.AddConstraint(
             model_name='counter',
             constraint=models.UniqueConstraint(fields=('profile', 'realm', 'kind', 'series'), name='one_counter'),
@@ -393,6 +446,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='document',
             index=models.Index(condition=models.Q(('status', 'authorized'), _negated=True), fields=['status', 'id'], name='document_unusual'),
+        ),
+        migrations.AddIndex(
+            model_name='batchrow',
+            index=models.Index(fields=['batch', 'state', 'line'], name='batch_row_state'),
+        ),
+        migrations.AddIndex(
+            model_name='batchrow',
+            index=models.Index(fields=['batch', 'reference_value', 'line'], name='batch_row_reference'),
+        ),
+        migrations.AddIndex(
+            model_name='batchrow',
+            index=models.Index(condition=models.Q(('fingerprint__isnull', False)), fields=['fingerprint'], name='batch_row_fingerprint'),
+        ),
+        migrations.AddConstraint(
+            model_name='batchrow',
+            constraint=models.UniqueConstraint(fields=('batch', 'line'), name='one_row_per_line'),
         ),
         migrations.AddIndex(
             model_name='voiding',

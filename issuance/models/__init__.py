@@ -1,5 +1,6 @@
 from issuance.models.acbr import AcbrBatch, StatusReading
 from issuance.models.authorities import Block, Budget, Health
+from issuance.models.batches import Batch, BatchRow
 from issuance.models.documents import Attempt, Dialect, Document, Exchange, HistoryEntry, Reference, Status
 from issuance.models.events import Event, Outcome
 from issuance.models.numbering import Counter, Jump, Number, Voiding
@@ -8,6 +9,8 @@ from issuance.models.printouts import Printout
 __all__ = [
     "AcbrBatch",
     "Attempt",
+    "Batch",
+    "BatchRow",
     "Block",
     "Budget",
     "Counter",

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from issuance.dialects.native import companies, invoice_actions, invoices, webhooks
+from issuance.dialects.native import batches, companies, invoice_actions, invoices, webhooks
 
 urlpatterns = [
     *webhooks.urlpatterns,
@@ -13,6 +13,7 @@ urlpatterns = [
     path("v1/nfse/<invoice_id>/email", invoice_actions.InvoiceMail.as_view()),
     path("v1/nfse/<invoice_id>/cancelamento", invoice_actions.Cancellation.as_view()),
     path("v1/nfse/<invoice_id>/cancelamento/xml", invoice_actions.CancellationXml.as_view()),
+    *batches.urlpatterns,
     path("v1/companies", companies.Companies.as_view()),
     path("v1/companies/<company_id>", companies.CompanyDetail.as_view()),
     path("v1/companies/<company_id>/certificado", companies.CompanyCertificate.as_view()),
