@@ -9,9 +9,10 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from accounts.outbox.webhooks import publish
 from accounts.work.jobs import Job
 from accounts.work.leases import hasten
-from issuance.batches import deciding, receiving
+from issuance.batches import deciding, presenters, receiving
 from issuance.dialects.native.errors import detail
 from issuance.dialects.native.issuing import ensure_can_issue
 from issuance.engine.refusals import Lack, NotReady, ReferenceTaken, WrongState
@@ -107,6 +108,7 @@ def _finish(batch: Batch) -> None:
     with transaction.atomic():
         batch.release(None, finished_at=timezone.now(), lacks=[])
         batch.refresh_from_db(fields=["stopped_at"])
+        publish(batch.profile, "lote.concluido", batch.pk, lambda: presenters.present(batch))
 
 
 def batches_with_context() -> QuerySet[Batch]:

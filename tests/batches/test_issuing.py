@@ -9,6 +9,8 @@ from python_calamine import CalamineWorkbook
 
 from tests.batches.office import HEADER, Office, item, items, lines, statuses
 from tests.native.client import answered, invoice
+from tests.outbox.servers import Receiver
+from tests.outbox.subscribing import subscribe
 
 
 def test_a_batch_is_accepted_at_once_and_issued_in_the_files_order(office, shop, authority):
@@ -223,3 +225,16 @@ def test_another_account_or_environment_cannot_reach_a_batch(office, shop, outsi
         assert other.api.get("/v1/lotes").json()["dados"] == []
     answered(Office(outsider, clock).post([item()], empresa_id=shop.id), 404)
     assert statuses(office.finish(accepted)) == ["autorizada"]
+
+
+def test_the_end_of_a_batch_is_announced_once_with_its_final_counts(office, shop, clock):
+    receiver = Receiver()
+    try:
+        subscribe(shop, receiver, eventos=["lote.concluido"])
+        accepted = office.post([item(), item(valor="x")])
+        office.finish(accepted)
+        clock.run(minutes=1)
+    finally:
+        receiver.stop()
+    assert [call.json["dados"] for call in receiver.calls] == [office.batch(accepted)]
+    assert office.counts(accepted) == {"autorizada": 1, "invalido": 1}
