@@ -1,36 +1,28 @@
 """Reading the XML that another system left: notes with their protocols, and their events."""
 
-import base64
 import re
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
 
-import signxml
 from cryptography import x509
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from django.core.exceptions import ValidationError
-from lxml import etree
-from signxml.exceptions import SignXMLException
 
-from accounts.companies.certificates import holder_of, serves
-from accounts.models import Certificate, Profile
+from accounts.models import Profile
 from issuance.authority import reading
 from issuance.authority.answers import RegisteredEvent, Verdict
 from issuance.authority.codes import verdict_of
 from issuance.authority.reading import Element, find, text
 from issuance.authority.sefaz import registered_event
 from issuance.engine.refusals import Refusal
+from issuance.engine.signatures import signed_by, signing_certificate
 from issuance.layouts import keys, nfe
 from issuance.layouts.drafts import Kind, Summary
 from issuance.layouts.nfe.schemas import NAMESPACE
-from issuance.layouts.parsing import MalformedXml, local_name, parse_xml, to_bytes
+from issuance.layouts.parsing import MalformedXml, local_name, to_bytes
 from issuance.models.events import CANCELLATIONS, CORRECTION_LETTER
 
 UNREADABLE = "O XML não pode ser interpretado, verifique seu conteúdo e tente novamente"
 KINDS = {"55": Kind.NFE, "65": Kind.NFCE}
-ALGORITHMS = ("RSA_SHA1", "RSA_SHA256")
 
 
 class NotImportable(Refusal):
@@ -65,12 +57,6 @@ class OldNote:
 class OldEvent:
     key: str
     event: RegisteredEvent
-
-
-class _Verifier(signxml.XMLVerifier):
-    def _c14n(self, nodes: Any, *args: Any, **kwargs: Any) -> bytes:
-        # In place, lxml adds stray xmlns="" to SignedInfo, and no fiscal signature would match.
-        return super()._c14n(parse_xml(to_bytes(nodes)), *args, **kwargs)
 
 
 def read_file(xml: bytes, profile: Profile) -> OldNote | OldEvent:
@@ -194,34 +180,13 @@ def _check_origin(profile: Profile, issuer: Element | None, environment: str) ->
 def _signed_by_company(signed: Element, tag: str, profile: Profile) -> bytes:
     """The element as it was signed, before an envelope lent it namespaces."""
     xml = reading.detached(signed, NAMESPACE)
-    certificate = _signer(xml, tag)
-    names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
-    try:
-        holder = holder_of(certificate, "".join(str(name.value) for name in names))
-    except (ValidationError, ValueError):
-        holder = ""
-    if not serves(Certificate(tax_id=holder), profile.company.tax_id):
+    if not signed_by(_signer(xml, tag), profile.company.tax_id):
         raise NotImportable("O documento foi assinado com o certificado de outro CNPJ ou CPF.")
     return xml
 
 
 def _signer(xml: bytes, tag: str) -> x509.Certificate:
-    """The certificate in the signature, once that is known to cover the root's child `tag`."""
-    root = reading.parse(xml)
-    content = find(root, tag)
-    try:
-        encoded = text(root, "Signature", "KeyInfo", "X509Data", "X509Certificate")
-        certificate = x509.load_der_x509_certificate(base64.b64decode(encoded))
-        expected = signxml.SignatureConfiguration(
-            location="./",
-            signature_methods=frozenset(signxml.SignatureMethod[name] for name in ALGORITHMS),
-            digest_algorithms=frozenset({signxml.DigestAlgorithm.SHA1, signxml.DigestAlgorithm.SHA256}),
-            verification_time=certificate.not_valid_before_utc,  # old notes outlive their certificates
-        )
-        result = _Verifier().verify(xml, x509_cert=certificate, expect_config=expected)
-        covered = None if isinstance(result, list) else result.signed_xml
-    except (SignXMLException, InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError, etree.Error):
-        covered = None
-    if covered is None or content is None or covered.get("Id") != content.get("Id"):
+    certificate = signing_certificate(xml, tag)
+    if certificate is None:
         raise NotImportable("A assinatura digital falta ou não confere: o XML foi alterado ou reformatado.")
     return certificate

@@ -1,0 +1,35 @@
+from dfe_sync.models.documents import (
+    DocumentKind,
+    Feed,
+    Form,
+    Manifestation,
+    Origin,
+    Piece,
+    Received,
+    Role,
+    Situation,
+    Trust,
+)
+from dfe_sync.models.requests import Chore, Lookup, LookupOutcome
+from dfe_sync.models.streams import Gap, Pass, Service, Stream, Subscription
+
+__all__ = [
+    "Chore",
+    "DocumentKind",
+    "Feed",
+    "Form",
+    "Gap",
+    "Lookup",
+    "LookupOutcome",
+    "Manifestation",
+    "Origin",
+    "Pass",
+    "Piece",
+    "Received",
+    "Role",
+    "Service",
+    "Situation",
+    "Stream",
+    "Subscription",
+    "Trust",
+]
