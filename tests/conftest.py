@@ -8,6 +8,7 @@ from django.test.utils import setup_databases, teardown_databases
 from django.utils import timezone
 
 from tests.authority_control import AuthorityControl
+from tests.browser import browser  # noqa: F401
 
 KEPT_APPS = {"contenttypes", "auth"}
 

@@ -2,12 +2,14 @@ from accounts.models.companies import Certificate, Company, Logo, Profile, Realm
 from accounts.models.credentials import Credential
 from accounts.models.idempotency import IdempotencyRecord, IdempotencyRepeat
 from accounts.models.outbox import Delivery, DeliveryTry, Endpoint, Mail
+from accounts.models.people import AuditEntry, ExpiryReminder, Invitation
 from accounts.models.records import Alarm, RefusedRequest
 from accounts.models.tenants import Account, Environment, User
 
 __all__ = [
     "Account",
     "Alarm",
+    "AuditEntry",
     "Certificate",
     "Company",
     "Credential",
@@ -15,8 +17,10 @@ __all__ = [
     "DeliveryTry",
     "Endpoint",
     "Environment",
+    "ExpiryReminder",
     "IdempotencyRecord",
     "IdempotencyRepeat",
+    "Invitation",
     "Logo",
     "Mail",
     "Profile",
