@@ -20,6 +20,11 @@ State = Attempt.State
 
 ID_PREFIXES: dict[str, str] = {Kind.NFE: "nfe", Kind.NFCE: "nfc", Kind.NFSE: "nfs"}
 EVENT_PREFIX, VOIDING_PREFIX = "evt", "inu"
+# All that a description reads of the current attempt.
+ATTEMPT_FIELDS = (
+    *("realm", "created_at", "series", "number", "emission_type", "key", "digest"),
+    *("code", "message", "notices", "protocol", "received_at"),
+)
 NOTE_STATUSES: dict[str, str] = {
     Status.PENDING: "pendente",
     Status.AUTHORIZED: "autorizado",

@@ -6,27 +6,23 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.ids import parse_id
-from accounts.models import Profile
 from issuance.dialects.acbr import answers
 from issuance.dialects.acbr.errors import not_found
 from issuance.dialects.acbr.views import AcbrView, Row
 from issuance.dialects.views import file_response
 from issuance.engine import file_names, files
-from issuance.engine.accepting import HEAVY
 from issuance.models import Dialect, Document
 from issuance.models.base import KINDS
 
-# Loading a company's settings decrypts its secrets, which no answer needs.
-SETTINGS = [
-    f"profile__{field.name}"
-    for field in Profile._meta.concrete_fields
-    if field.name not in ("id", "company", "environment")
-]
 # This dialect's documents: with everything, and with just what describing them takes.
 WHOLE = Document.objects.filter(reference__dialect=Dialect.ACBR).select_related(
     "reference", "attempt", "profile__company"
 )
-LIGHT = WHOLE.defer(*SETTINGS, *(f"attempt__{name}" for name in HEAVY))
+LIGHT = WHOLE.only(
+    *("kind", "status", "created_at", "issued_at", "total", "attempt_count", "event_count"),
+    *("reference__value", "profile__environment", "profile__company__tax_id"),
+    *(f"attempt__{name}" for name in answers.ATTEMPT_FIELDS),
+)
 
 
 class KindView(AcbrView):
