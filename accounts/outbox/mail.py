@@ -12,6 +12,7 @@ from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import EmailValidator
 from django.utils import timezone
+from django.utils.encoding import force_str
 from django.utils.translation import gettext as _
 
 from accounts.database import release_connection
@@ -157,9 +158,9 @@ def _send_to_each(mail: Mail, message: EmailMessage) -> str:
 
 
 def _reply(refusal: SMTPRecipientsRefused | SMTPDataError) -> tuple[int, str]:
-    code, words = (
-        refusal.args if isinstance(refusal, SMTPDataError) else next(iter(refusal.recipients.values()))
-    )
+    if isinstance(refusal, SMTPDataError):
+        return refusal.smtp_code, force_str(refusal.smtp_error, errors="replace")
+    [(code, words)] = refusal.recipients.values()
     return code, words.decode(errors="replace")
 
 

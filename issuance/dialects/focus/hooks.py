@@ -145,7 +145,8 @@ class Hooks(HookView):
 
 class OneHook(HookView):
     def hook(self, hook_id: str) -> Endpoint:
-        for hook in self.hooks.filter(pk=parse_id(f"whk_{hook_id}", "whk")):
+        pk = parse_id(f"whk_{hook_id}", "whk")
+        for hook in self.hooks.filter(pk=pk) if pk else ():
             return hook
         raise errors.not_found("Seu gatilho não foi encontrado.")
 

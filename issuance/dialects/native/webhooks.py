@@ -119,12 +119,14 @@ class WebhookView(NativeView):
         )
 
     def endpoint(self) -> Endpoint:
-        for endpoint in self.endpoints.filter(pk=parse_id(self.kwargs["webhook_id"], "whk")):
+        pk = parse_id(self.kwargs["webhook_id"], "whk")
+        for endpoint in self.endpoints.filter(pk=pk) if pk else ():
             return endpoint
         raise not_found("Webhook não encontrado.")
 
     def delivery(self) -> Delivery:
-        for delivery in self.endpoint().deliveries.filter(pk=parse_id(self.kwargs["delivery_id"], "ent")):
+        pk = parse_id(self.kwargs["delivery_id"], "ent")
+        for delivery in self.endpoint().deliveries.filter(pk=pk) if pk else ():
             return delivery
         raise not_found("Entrega não encontrada. Elas são guardadas por 30 dias.")
 
