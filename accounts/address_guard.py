@@ -22,7 +22,7 @@ class AddressRefused(OSError):
     """The message leaves the address out, so that clients cannot map internal names."""
 
     def __init__(self) -> None:
-        super().__init__(_("O endereço é privado ou reservado, e esta instalação não o permite."))
+        super().__init__(_("The address is private or reserved, and this installation does not allow it."))
 
 
 def is_allowed(address: str) -> bool:

@@ -1,4 +1,4 @@
-"""Making and changing webhook endpoints. Refusals are ValidationErrors, in Portuguese like the API."""
+"""Making and changing webhook endpoints. Refusals are ValidationErrors."""
 
 import re
 import secrets
@@ -43,7 +43,7 @@ def endpoints_of(account: Account, environment: str, style: str) -> QuerySet[End
 
 def check_url(url: str) -> None:
     """The error's code is `invalid` or `private`."""
-    invalid = ValidationError(_("Informe uma URL completa, começando por https:// ou http://."), "invalid")
+    invalid = ValidationError(_("Enter a whole URL, starting with https:// or http://."), "invalid")
     try:
         _UrlValidator()(url)
         target = parse_url(url)
@@ -59,13 +59,13 @@ def check_url(url: str) -> None:
 def check_header_name(name: str) -> None:
     if not HEADER_NAME.fullmatch(name) or RESERVED_HEADER.fullmatch(name):
         raise ValidationError(
-            _("Use um nome de cabeçalho livre, como Authorization ou X-Api-Key."), "invalid"
+            _("Use a header name that is free, such as Authorization or X-Api-Key."), "invalid"
         )
 
 
 def check_header_value(value: str) -> None:
     if not HEADER_VALUE.fullmatch(value):
-        raise ValidationError(_("Use até 4000 caracteres ASCII, em uma só linha."), "invalid")
+        raise ValidationError(_("Use up to 4000 ASCII characters, on one line."), "invalid")
 
 
 @transaction.atomic
@@ -84,9 +84,9 @@ def create_endpoint(
     if style == Endpoint.Style.FOCUS:
         siblings, most = [each for each in siblings if each.events == events], MOST_FOCUS
         if any(each.url == url for each in siblings):
-            raise ValidationError(_("Já existe um gatilho para este evento."), "duplicate")
+            raise ValidationError(_("There is already a hook for this event."), "duplicate")
     if len(siblings) >= most:
-        message = _("O limite de %(most)s webhooks foi atingido. Exclua um antes de criar outro.")
+        message = _("The limit of %(most)s webhooks is reached. Delete one before making another.")
         raise ValidationError(message, "too_many", {"most": most})
     return Endpoint.objects.create(
         account=account,

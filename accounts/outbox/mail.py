@@ -57,13 +57,13 @@ def checked_addresses(given: Iterable[object]) -> list[str]:
         address = str(each).strip()
         if not is_address(address):
             shown = {"address": storable(address, 100)}
-            raise ValidationError(_("Endereço de e-mail inválido: %(address)s"), "invalid", shown)
+            raise ValidationError(_("Not a valid e-mail address: %(address)s"), "invalid", shown)
         addresses.setdefault(address.lower(), address)
         if len(addresses) > MOST_RECIPIENTS:
             most = {"most": MOST_RECIPIENTS}
-            raise ValidationError(_("Informe no máximo %(most)s endereços de e-mail."), "too_many", most)
+            raise ValidationError(_("Enter at most %(most)s e-mail addresses."), "too_many", most)
     if not addresses:
-        raise ValidationError(_("Informe ao menos um endereço de e-mail."), "required")
+        raise ValidationError(_("Enter at least one e-mail address."), "required")
     return list(addresses.values())
 
 

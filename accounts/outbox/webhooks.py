@@ -8,13 +8,14 @@ from uuid import UUID
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import Error
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm
 from accounts.ids import new_id
 from accounts.models import Delivery, Endpoint, Environment, Profile
 from accounts.outbox import event_names
+from accounts.statements import Select
 
 Builder = Callable[[], dict[str, Any]]
 
@@ -27,20 +28,26 @@ class Notice(NamedTuple):
     build: Builder  # called only if someone listens: a native event's `dados`, or Focus's whole body
 
 
+def _endpoints(account: int, environment: str, profile: int) -> QuerySet[Endpoint]:
+    rows = Endpoint.objects.filter(account=account, environment=environment, active=True)
+    return rows.filter(Q(profile=profile) | Q(profile=None))
+
+
+_any_endpoint = Select(
+    lambda account, environment, profile: _endpoints(account, environment, profile).only("pk")[:1]
+)
+
+
 def publish(profile: Profile, event: str, subject: object, payload_builder: Builder) -> list[Delivery]:
     return publish_many(profile, [Notice(event, subject, payload_builder)])
 
 
 def publish_many(profile: Profile, notices: Iterable[Notice]) -> list[Delivery]:
-    """One query when nobody listens, and one insert more when someone does."""
+    """One prepared query for a company with no endpoint; otherwise three, however many the notices."""
     account, environment = profile.company.account_id, profile.environment
-    endpoints = list(
-        Endpoint.objects.filter(
-            Q(profile=profile.pk) | Q(profile=None), account=account, environment=environment, active=True
-        ).values_list("pk", "events")
-    )
-    if not endpoints:
+    if not _any_endpoint(account, environment, profile.pk):
         return []
+    endpoints = list(_endpoints(account, environment, profile.pk).values_list("pk", "events"))
     deliveries = []
     for notice in notices:
         asking = event_names.subscriptions_to(notice.event)

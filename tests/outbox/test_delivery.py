@@ -64,7 +64,7 @@ def test_a_change_that_rolls_back_publishes_nothing(shop, receiver):
     assert receiver.calls == []
 
 
-def test_a_page_of_notices_costs_one_query_unheard_and_two_heard(shop, receiver):
+def test_a_page_of_notices_costs_one_query_unheard_and_three_heard(shop, receiver):
     built = []
     notices = [Notice("recebida.nova", n, lambda n=n: built.append(n) or {"n": n}) for n in range(50)]
     with transaction.atomic(), CaptureQueriesContext(connection) as unheard:
@@ -74,7 +74,7 @@ def test_a_page_of_notices_costs_one_query_unheard_and_two_heard(shop, receiver)
     subscribe(shop, receiver)
     with transaction.atomic(), CaptureQueriesContext(connection) as heard:
         publish_many(shop.profile, notices)
-    assert len(heard) == 2
+    assert len(heard) == 3
     run_until_idle()
     assert sorted(call.json["dados"]["n"] for call in receiver.calls) == list(range(50))
 

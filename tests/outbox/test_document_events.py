@@ -87,6 +87,15 @@ def test_an_offline_note_that_is_rejected_is_announced(factory, focus, native, r
     ]
 
 
+def test_each_sale_of_an_outage_is_announced_offline_once(factory, native, authority, clock):
+    authority.fault("home", "unavailable")
+    for number in range(4):
+        issue(factory, f"sale{number}", "nfce")
+        clock.run(seconds=2)
+
+    assert native.events == ["nfce.emitida_offline"] * 4
+
+
 def test_an_earlier_attempt_is_announced_until_it_is_settled(
     factory, focus, native, receiver, authority, clock
 ):
