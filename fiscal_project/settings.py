@@ -44,7 +44,9 @@ if ON_SQLITE:
 elif database["ENGINE"] == "django.db.backends.postgresql":
     database["CONN_HEALTH_CHECKS"] = True
     pool = {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 12)}
-    database["OPTIONS"] = {"prepare_threshold": 1, **database.get("OPTIONS", {}), "pool": pool}
+    # A process that freezes inside a transaction must not keep its row locks.
+    session = {"prepare_threshold": 1, "options": "-c idle_in_transaction_session_timeout=20s"}
+    database["OPTIONS"] = {**session, **database.get("OPTIONS", {}), "pool": pool}
 else:
     raise ImproperlyConfigured("DATABASE_URL must name PostgreSQL or SQLite.")
 DATABASES = {"default": database}

@@ -11,7 +11,7 @@ from issuance.authority.answers import Verdict
 from issuance.authority.endpoints import SVC_EMISSION_TYPE
 from issuance.engine import attempts, health, history, states
 from issuance.engine.exchanges import SEND, Trail, obstacle, words_of
-from issuance.engine.issuers import SEFIN, home_of, issuer_of
+from issuance.engine.issuers import SEFIN, certificate_lack, home_of, issuer_of
 from issuance.engine.refusals import SeriesUnavailable, WrongState
 from issuance.layouts.drafts import Draft, Issuer, Kind, Route
 from issuance.models import Attempt, Document, Status
@@ -54,6 +54,8 @@ def reroute(attempt: Attempt, trail: Trail) -> Attempt | None:
     if attempt.kind != Kind.NFE or not attempt.movable or trail.last_send_was(Verdict.REJECTED):
         return None
     profile, realm = attempt.profile, attempt.realm
+    if certificate_lack(profile):
+        return None
     home_is_down = health.is_down(realm, home_of(profile, attempt.kind), attempt.kind)
     struggling = attempt.tries >= PATIENCE
     if attempt.emission_type == 1:
@@ -99,6 +101,9 @@ def go_offline(attempt: Attempt) -> None:
         return
     if successor := _move(attempt, trail, _contingency(OFFLINE)):
         states.set_status(document, Status.OFFLINE, successor)
+    if attempt.profile.proven and trail.last and not trail.last.verdict:
+        # Waiting for the request's own timeout would cost every sale meanwhile a number and 7 seconds.
+        health.suspect(attempt, "A SEFAZ não respondeu a tempo.")
 
 
 @transaction.atomic

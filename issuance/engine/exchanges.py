@@ -28,6 +28,8 @@ QUARANTINE = timedelta(seconds=30)
 RETRY_SECONDS = (1, 1, 2, 4, 8, 15, 15, 30, 30, 60, 120, 300)
 CERTIFICATE_RECHECK = timedelta(seconds=30)
 REFUSED_CERTIFICATE_RETRY = timedelta(minutes=10)
+# Giving up on a query costs nothing but another, and a note cannot change route while it waits for one.
+QUERY_TIMEOUT = 15
 LONGEST_MESSAGE = 4000
 
 
@@ -130,7 +132,8 @@ def performed(
 
     The answer is recorded even if the block fails, and whether or not the lease is still held.
     """
-    answer = links.ask(message.profile, message.realm, message.kind, message.authorizer, request)
+    timeout = min(settings.AUTHORITY_TIMEOUT, QUERY_TIMEOUT) if exchange.operation == QUERY else None
+    answer = links.ask(message.profile, message.realm, message.kind, message.authorizer, request, timeout)
     try:
         with transaction.atomic():
             _close(exchange, answer)

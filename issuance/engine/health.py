@@ -123,13 +123,16 @@ def observe(message: Message, service: str, answer: Answer) -> None:
     elif answer.verdict in TROUBLE:
         # Some hosts refuse a bad certificate by dropping the connection, so an unproven one is no witness.
         if profile.proven or answer.verdict == Verdict.UNAVAILABLE:
-            _request_probe(
-                update(*where, failures=F("failures") + 1, message=answer.message, witness=profile)
-            )
+            suspect(message, answer.message)
     elif answer.verdict not in TURNED_AWAY:
         row = known(*where)
         if row and (row.failures or not row.available):
             set_available(row, True, answer.message)
+
+
+def suspect(message: Message, why: str) -> None:
+    where = (message.realm, message.authorizer, message.kind)
+    _request_probe(update(*where, failures=F("failures") + 1, message=why, witness=message.profile))
 
 
 def _block_subject(message: Message, service: str) -> str:

@@ -135,9 +135,8 @@ def _conclude(attempt: Attempt, trail: Trail) -> Attempt | None:
                 if successor := contingency.reseal_dps(attempt, trail):
                     return successor
         except LayoutError:
-            attempt.refresh_from_db(
-                fields=["state", "due_at", "lease_token"]
-            )  # the other layout cannot say it
+            # The other layout cannot say it, so the rejection stands.
+            attempt.refresh_from_db(fields=["state", "due_at", "lease_token"])
         states.reject(attempt, _with_other_layout(attempt, exchanges.words_of(last)), doubted=doubted)
     else:
         told = last is not None and last.verdict in TURNED_AWAY and not _has_expired(attempt)
