@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: install demo test lint bench messages
+.PHONY: install demo test lint bench chaos messages
 
 install: .venv/installed
 
@@ -21,6 +21,9 @@ lint: .venv/installed-lint
 
 bench: .venv/installed-test
 	.ci/with-postgres $(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/installed-test
+	.ci/with-postgres $(BIN)/python -m chaos $(ARGS)
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -64,8 +64,8 @@ class Member:
 
 
 class Cast:
-    def __init__(self, authority):
-        self.pki = CertificateAuthority(authority.simulator.root_path.parent)
+    def __init__(self, simulator_folder):
+        self.pki = CertificateAuthority(simulator_folder)
 
     def pfx(self, tax_id, **options):
         """(file, password)"""

@@ -68,7 +68,7 @@ def cast(authority, database):
     """Makes accounts and companies that are ready to issue."""
     from tests.cast import Cast
 
-    return Cast(authority)
+    return Cast(authority.simulator.root_path.parent)
 
 
 @pytest.fixture
