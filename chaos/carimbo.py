@@ -3,12 +3,9 @@
 import os
 import sys
 import time
-from pathlib import Path
 
 import django
 import time_machine
-
-sys.path[0] = str(Path(__file__).resolve().parents[1])
 
 from fiscal_project.command import main
 

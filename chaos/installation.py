@@ -10,7 +10,7 @@ from pathlib import Path
 import requests
 from cryptography.fernet import Fernet
 
-from tests.running_demo import free_port_pair, wait_until
+from tests.running_demo import CHECKOUT, free_port_pair, wait_until
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("carimbo.py"))]
 
@@ -79,6 +79,7 @@ class Installation:
                 Machine(name, ["serve", "--bind", address, "--processes", 1], f"http://{address}", folder)
             )
         os.environ.update(
+            PYTHONPATH=str(CHECKOUT),
             DJANGO_SETTINGS_MODULE="fiscal_project.settings",
             SECRET_KEY=Fernet.generate_key().decode(),
             ENCRYPTION_KEYS=Fernet.generate_key().decode(),
