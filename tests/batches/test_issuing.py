@@ -238,3 +238,11 @@ def test_the_end_of_a_batch_is_announced_once_with_its_final_counts(office, shop
         receiver.stop()
     assert [call.json["dados"] for call in receiver.calls] == [office.batch(accepted)]
     assert office.counts(accepted) == {"autorizada": 1, "invalido": 1}
+
+
+def test_a_reference_shown_with_a_thousands_separator_is_not_taken_for_a_new_one(office):
+    references = ["1001", "1.001", "1,001", "1 001", "1.001,00", "2027.001"]
+    sheet = [HEADER, *([reference, "11444777000161", "Cliente", "10", "Aula"] for reference in references)]
+    rows = office.finish(office.upload(sheet))
+    assert statuses(rows) == ["autorizada", *["invalido"] * 4, "autorizada"]
+    assert {error["campo"] for row in rows for error in row["erros"]} == {"referencia"}

@@ -48,6 +48,18 @@ def identifier(cell: Cell) -> str:
     return re.sub(r"\A(\d+)[.,]00?\Z", r"\1", value)
 
 
+def reference(cell: Cell) -> str:
+    """A cell formatted as 1.001 reads 1001 from a workbook; taking its CSV as written would double the note."""
+    value = identifier(cell)
+    if grouped := re.fullmatch(r"([1-9]\d{0,2}(?:[.,\s]\d{3})+)(?:[.,]00?)?", value):
+        digits = re.sub(r"\D", "", grouped[1])
+        raise CellProblem(
+            f"é ambígua: {value} pode ser o número {digits} com separador de milhar; "
+            "escreva só os dígitos, ou use um hífen como separador"
+        )
+    return value
+
+
 def code(length: int, *, zeros: int) -> Callable[[Cell], str]:
     """A reader of codes of that length, which may have lost up to that many leading zeros."""
 

@@ -22,7 +22,7 @@ def _within(group: str, name: str, read: Callable[[Cell], object] = cells.text, 
 
 
 COLUMNS = (
-    Column("referencia", "referencia", cells.identifier, ("ref",)),
+    Column("referencia", "referencia", cells.reference, ("ref",)),
     _within("tomador", "documento", cells.tax_id, "cpf_cnpj", "cnpj_cpf", "cpf", "cnpj"),
     _within("tomador", "nome", cells.text, "razao_social", "nome_razao_social", "tomador", "cliente"),
     Column("valor", "valor", cells.money, ("valor_servico",)),
