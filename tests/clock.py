@@ -9,7 +9,10 @@ from issuance.engine import health
 
 class Clock:
     def __init__(self, traveller):
-        self.traveller = traveller
+        self.traveller, self.start = traveller, timezone.now()
+
+    def rewind(self):
+        self.traveller.move_to(self.start)
 
     def skip(self, **span):
         """Let time pass with no worker running."""
