@@ -135,9 +135,10 @@ class BatchIssueView(issuing.IssuingView):
         return envelopes
 
     def _repeats(self, envelopes: list[Envelope]) -> dict[str, Document]:
-        holders = self.holders([each.reference for each in envelopes if each.reference])
+        holders = {}
         for envelope in envelopes:
-            if holder := holders.get(envelope.reference or ""):
+            if holder := self.holder(envelope.reference):
+                holders[holder.reference.value] = holder
                 self.reference = holder.reference  # a collision goes into its history
                 self.check_repeat(envelope, holder)
         self.reference = None

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.ids import parse_id
+from accounts.statements import Select
 from issuance.dialects.acbr import answers
 from issuance.dialects.acbr.errors import not_found
 from issuance.dialects.acbr.views import AcbrView, Row
@@ -23,6 +24,8 @@ LIGHT = WHOLE.only(
     *("reference__value", "profile__environment", "profile__company__tax_id"),
     *(f"attempt__{name}" for name in answers.ATTEMPT_FIELDS),
 )
+_whole = Select(lambda pk, account: WHOLE.filter(pk=pk, profile__company__account=account))
+_light = Select(lambda pk, account: LIGHT.filter(pk=pk, profile__company__account=account))
 
 
 class KindView(AcbrView):
@@ -39,9 +42,12 @@ class KindView(AcbrView):
         pk = parse_id(public_id, prefix)
         return next(iter(self.within_reach(rows.filter(pk=pk, kind=self.kind))), None) if pk else None
 
-    def document(self, public_id: str, rows: QuerySet[Document] = WHOLE) -> Document:
-        document = self.find(rows, public_id, answers.ID_PREFIXES[self.kind])
-        if document is None:
+    def document(self, public_id: str, *, light: bool = False) -> Document:
+        pk = parse_id(public_id, answers.ID_PREFIXES[self.kind])
+        document = (_light if light else _whole)(pk, self.credential.account_id) if pk else None
+        if not (
+            document and document.kind == self.kind and document.profile.environment in self.environments
+        ):
             raise not_found(self.kind.capitalize(), f"Nenhuma {dict(KINDS)[self.kind]} tem este id.")
         document.attempt.document, document.attempt.profile = document, document.profile
         self.reference = document.reference
@@ -56,7 +62,7 @@ def xml_response(content: bytes | None, name: str) -> HttpResponse:
 
 class DocumentView(KindView):
     def get(self, request: Request, id: str) -> Response:
-        return Response(answers.describe_document(self.document(id, LIGHT)))
+        return Response(answers.describe_document(self.document(id, light=True)))
 
 
 class XmlView(KindView):

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from issuance.authority.answers import Verdict
 from issuance.dialects.acbr import answers
-from issuance.dialects.acbr.documents import LIGHT, KindView, xml_response
+from issuance.dialects.acbr.documents import KindView, xml_response
 from issuance.dialects.acbr.envelopes import Envelope
 from issuance.dialects.acbr.errors import bad_field, not_found
 from issuance.dialects.acbr.inputs import Input, Query, validated
@@ -52,7 +52,7 @@ class EventView(KindView):
     def event(self, public_id: str) -> Event:
         rows: QuerySet[Event] = Event.objects.select_related("profile__company")
         if self.types:
-            attempt = self.document(public_id, LIGHT).attempt
+            attempt = self.document(public_id, light=True).attempt
             event = answers.prevailing(rows.filter(attempt=attempt, type__in=self.types))
         else:
             rows = rows.filter(document__reference__dialect=Dialect.ACBR)
@@ -110,7 +110,7 @@ class LetterXmlView(EventXmlView):
 
 class EventListView(KindView):
     def get(self, request: Request) -> Response:
-        document = self.document(self.query(EventsQuery)["dfe_id"], LIGHT)
+        document = self.document(self.query(EventsQuery)["dfe_id"], light=True)
         rows = document.events.defer("signed_xml", "receipt", "found_xml").order_by("-pk")
         return self.page(rows, partial(answers.describe_event, author=document.profile.company.tax_id))
 

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from accounts.statements import Select
 from issuance.dialects.acbr import answers
 from issuance.dialects.acbr.documents import LIGHT, KindView
 from issuance.dialects.acbr.envelopes import Envelope, collision
@@ -25,6 +26,10 @@ MOST_RACES = 60
 
 Result = TypeVar("Result")
 
+_holder = Select(
+    lambda value, account: LIGHT.filter(reference__value=value, profile__company__account=account)
+)
+
 
 def despite_races(look_up_or_create: Callable[[], Result]) -> Result:
     """The loser of a race has rolled back; the next time, its look-up finds the winner."""
@@ -41,12 +46,9 @@ def despite_races(look_up_or_create: Callable[[], Result]) -> Result:
 
 
 class IssuingView(KindView):
-    def holders(self, values: list[str]) -> dict[str, Document]:
-        """The documents of these references, in either environment: they are unique in the account."""
-        found = LIGHT.filter(
-            reference__value__in=values, profile__company__account=self.credential.account_id
-        )
-        return {document.reference.value: document for document in found}
+    def holder(self, reference: str | None) -> Document | None:
+        """The document of this reference, in either environment: references are unique in the account."""
+        return _holder(reference, self.credential.account_id) if reference else None
 
     def check_repeat(self, envelope: Envelope, holder: Document | AcbrBatch) -> None:
         if not envelope.repeats(holder.kind, holder.profile, self.credential.environment):
@@ -67,7 +69,7 @@ class IssueView(IssuingView):
         return Response(answers.describe_document(outcome))
 
     def _find_or_accept(self, envelope: Envelope) -> Document | Accepted:
-        if envelope.reference and (holder := self.holders([envelope.reference]).get(envelope.reference)):
+        if holder := self.holder(envelope.reference):
             self.reference = holder.reference
             self.check_repeat(envelope, holder)
             return holder

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 
 from accounts.credentials import find_credential, usable_credentials
 from accounts.models import Credential
+from accounts.statements import Select
 from issuance.dialects.acbr.errors import translated, unauthorized
 from issuance.dialects.views import DialectView
 from issuance.models import Dialect
@@ -25,6 +26,8 @@ SCOPES = ("empresa", "nfe", "nfce", "nfse", "distribuicao-nfe")
 IDLE_SCOPES = ("conta", "debug", "cep", "cnpj", "cte", "cteos", "mdfe", "nfcom", "dce", "email")
 SPELLINGS = {"distribuicao-nf-e": "distribuicao-nfe"}
 NOT_CACHED = {"Cache-Control": "no-store", "Pragma": "no-cache"}
+
+_by_client_id = Select(lambda label: usable_credentials().filter(label=label, kind=Credential.Kind.ACBR))
 
 
 def _key() -> bytes:
@@ -46,9 +49,9 @@ def read_token(token: str) -> tuple[Credential, list[str]]:
         raise unauthorized("O token de acesso expirou. Peça outro.") from None
     except jwt.InvalidTokenError:
         raise unauthorized("O token de acesso é inválido.") from None
-    for credential in usable_credentials().filter(label=claims["sub"], kind=Credential.Kind.ACBR):
-        if credential.account.active:
-            return credential, claims["scope"].split()
+    credential = _by_client_id(claims["sub"])
+    if credential and credential.account.active:
+        return credential, claims["scope"].split()
     raise unauthorized("A credencial deste token foi revogada, ou sua conta está bloqueada.")
 
 

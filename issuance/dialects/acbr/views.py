@@ -9,9 +9,9 @@ from django.http.response import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.companies.registry import profiles_of
 from accounts.models import Credential, Environment, Profile
 from accounts.requests import request_id, storable
+from accounts.statements import Select
 from issuance.dialects.acbr.errors import AcbrError, not_found, translated, unauthorized
 from issuance.dialects.acbr.inputs import Paging, Query, validated
 from issuance.dialects.acbr.tokens import read_token
@@ -20,6 +20,12 @@ from issuance.layouts import tax_ids
 from issuance.models import Dialect
 
 Row = TypeVar("Row", bound=Model)
+
+_profile = Select(
+    lambda account, tax_id, environment: Profile.objects.select_related("company").filter(
+        company__account=account, company__tax_id=tax_id, environment=environment
+    )
+)
 
 
 class AcbrView(DialectView):
@@ -72,15 +78,9 @@ class AcbrView(DialectView):
     def profile(self, tax_id: str, environment: str, *, even_inactive: bool = False) -> Profile:
         """A company of the account. `even_inactive` is for reading the records that a deleted one leaves."""
         self.check_environment(environment)
-        account, tax_id = self.credential.account, storable(tax_ids.clean(tax_id), 20)
-        profiles = (
-            Profile.objects.filter(company__account=account, environment=environment).select_related(
-                "company"
-            )
-            if even_inactive
-            else profiles_of(account, environment)
-        )
-        for profile in profiles.filter(company__tax_id=tax_id):
+        tax_id = storable(tax_ids.clean(tax_id), 20)
+        profile = _profile(self.credential.account_id, tax_id, str(environment))
+        if profile and (profile.active or even_inactive):
             return profile
         raise not_found(
             "Empresa", f"Nenhuma empresa com o CPF ou CNPJ {tax_id} está cadastrada neste ambiente."
