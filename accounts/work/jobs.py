@@ -48,6 +48,9 @@ class Job(Generic[Row]):
     lanes: Mapping[str, int] = field(default_factory=dict)
     queue: str = ISSUANCE
     order: tuple[str, ...] = ("due_at",)
+    before_poll: Callable[[], object] | None = (
+        None  # for work that no row announces; runs several times a second
+    )
 
     def __post_init__(self) -> None:
         self._reset()
@@ -77,6 +80,8 @@ class Job(Generic[Row]):
 
     def start_due(self) -> int:
         """Claim and start as many due rows as there is room for."""
+        if self.before_poll:
+            self.before_poll()
         chosen = self._choose()
         claimed = claim(self.rows().order_by(*self.order), chosen) if chosen else []
         for row in claimed:
