@@ -2,8 +2,6 @@
 
 import csv
 import io
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -20,6 +18,7 @@ from issuance.dialects.focus.views import FocusView, check_ref
 from issuance.engine.import_files import NotImportable, OldEvent, OldNote, OtherIssuer, read_file
 from issuance.engine.importing import AlreadyImported, import_event, import_note
 from issuance.engine.refusals import Refusal
+from issuance.engine.zips import UnreadableZip, members_of
 from issuance.layouts import keys
 from issuance.layouts.drafts import Kind
 from issuance.layouts.text import strip_accents
@@ -128,32 +127,22 @@ def outcome_of(work: Callable[[], Body]) -> dict[str, Any]:
 
 
 def unzip(content: bytes) -> list[tuple[str, bytes]]:
-    """The XML and CSV files, less the copies that macOS adds."""
+    """The XML and CSV files."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            wanted = [
-                member
-                for member in archive.infolist()
-                if member.filename.lower().endswith((".xml", ".csv")) and "__MACOSX/" not in member.filename
-            ]
-            sizes = [member.file_size for member in wanted]
-            if (
-                len(sizes) > MOST_FILES
-                or sum(sizes) > MOST_EXPANDED_BYTES
-                or max(sizes, default=0) > MAX_DOCUMENT_BYTES
-            ):
-                raise errors.invalid(
-                    None,
-                    f"O ZIP deve ter até {MOST_FILES} arquivos, de até 4 MB cada e 200 MB ao todo. Divida-o.",
-                )
-            if any(
-                member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in wanted
-            ):
-                raise zipfile.BadZipFile  # the other methods cannot be unpacked within a limit
-            return [(member.filename, archive.open(member).read(member.file_size + 1)) for member in wanted]
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError):
-        message = "O ZIP está danificado, tem senha ou usa uma compressão que não a padrão (deflate)."
-        raise FocusError(415, "formato_invalido", message) from None
+        wanted = [member for member in members_of(content) if member.name.lower().endswith((".xml", ".csv"))]
+        sizes = [member.size for member in wanted]
+        if (
+            len(sizes) > MOST_FILES
+            or sum(sizes) > MOST_EXPANDED_BYTES
+            or max(sizes, default=0) > MAX_DOCUMENT_BYTES
+        ):
+            raise errors.invalid(
+                None,
+                f"O ZIP deve ter até {MOST_FILES} arquivos, de até 4 MB cada e 200 MB ao todo. Divida-o.",
+            )
+        return [(member.name, member.read()) for member in wanted]
+    except UnreadableZip as error:
+        raise FocusError(415, "formato_invalido", str(error)) from None
 
 
 def read_list(members: list[tuple[str, bytes]]) -> dict[str, set[str]]:
