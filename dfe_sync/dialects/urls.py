@@ -1,3 +1,5 @@
 from django.urls import URLPattern
 
-urlpatterns: list[URLPattern] = []
+from dfe_sync.dialects import sources
+
+urlpatterns: list[URLPattern] = [*sources.urlpatterns]

@@ -1,4 +1,6 @@
+import accounts.encryption
 import accounts.ids
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -37,6 +39,67 @@ class Migration(migrations.Migration):
                 'verbose_name': 'pass',
                 'verbose_name_plural': 'passes',
                 'constraints': [models.UniqueConstraint(condition=models.Q(('finished', False)), fields=('finished',), name='one_open_pass')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Source',
+            fields=[
+                ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
+                ('lease_token', models.UUIDField(blank=True, editable=False, null=True)),
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('kind', models.CharField(choices=[('imap', 'IMAP'), ('ftp', 'FTP'), ('sftp', 'SFTP'), ('s3', 'S3'), ('upload', 'upload')], max_length=6, verbose_name='kind')),
+                ('name', models.CharField(blank=True, max_length=100, verbose_name='name')),
+                ('host', models.CharField(max_length=253, verbose_name='host')),
+                ('port', models.PositiveIntegerField(blank=True, null=True, validators=[django.core.validators.MinValueValidator(1), django.core.validators.MaxValueValidator(65535)], verbose_name='port')),
+                ('security', models.CharField(blank=True, choices=[('tls', 'TLS'), ('starttls', 'STARTTLS'), ('none', 'no encryption'), ('ssh', 'SSH')], max_length=8, verbose_name='security')),
+                ('username', models.CharField(max_length=255, verbose_name='user name or access key id')),
+                ('password', accounts.encryption.EncryptedTextField(blank=True, default='', verbose_name='password or secret key')),
+                ('private_key', accounts.encryption.EncryptedTextField(blank=True, default='', verbose_name='SSH private key')),
+                ('host_key', models.CharField(blank=True, max_length=50, validators=[django.core.validators.RegexValidator('^SHA256:[A-Za-z0-9+/]{43}\\Z', 'Enter it as ssh-keygen -l shows it: SHA256:...')], verbose_name='SSH host key')),
+                ('folder', models.CharField(blank=True, max_length=500, verbose_name='folder')),
+                ('bucket', models.CharField(blank=True, max_length=255, validators=[django.core.validators.RegexValidator('^[A-Za-z0-9][A-Za-z0-9._-]+\\Z', 'Enter only the name of the bucket.')], verbose_name='bucket')),
+                ('region', models.CharField(blank=True, max_length=63, validators=[django.core.validators.RegexValidator('^[a-z]([a-z0-9-]*[a-z0-9])?\\Z', 'Enter its code, such as sa-east-1.')], verbose_name='region')),
+                ('state', models.CharField(choices=[('queued', 'queued'), ('resting', 'up to date'), ('retrying', 'trying again'), ('faulty', 'paused by a fault'), ('paused', 'paused on request'), ('finished', 'finished')], default='queued', editable=False, max_length=8, verbose_name='state')),
+                ('reason', models.TextField(blank=True, editable=False, verbose_name='reason')),
+                ('failures', models.PositiveIntegerField(default=0, editable=False, verbose_name='failures in a row')),
+                ('cursor', models.JSONField(blank=True, default=list, editable=False)),
+                ('last_turn_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='last read at')),
+                ('caught_up_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='last up to date')),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('profile', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='sources', to='accounts.profile', verbose_name='company')),
+            ],
+            options={
+                'verbose_name': 'source',
+                'verbose_name_plural': 'sources',
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
+            name='SourceFile',
+            fields=[
+                ('id', models.UUIDField(editable=False, primary_key=True, serialize=False)),
+                ('version', models.CharField(max_length=200)),
+                ('digest', models.CharField(blank=True, max_length=64)),
+                ('entries_done', models.PositiveIntegerField(default=0)),
+                ('settled', models.BooleanField(default=False)),
+                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='files', to='dfe_sync.source')),
+            ],
+        ),
+        migrations.CreateModel(
+            name='FileResult',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.TextField(verbose_name='file')),
+                ('outcome', models.CharField(choices=[('imported', 'imported'), ('known', 'already known'), ('ignored', 'ignored'), ('failed', 'failed')], max_length=8, verbose_name='outcome')),
+                ('key', models.CharField(blank=True, max_length=50, verbose_name='access key')),
+                ('message', models.TextField(blank=True, verbose_name='message')),
+                ('read_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='read at')),
+                ('source', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='results', to='dfe_sync.source')),
+                ('file', models.ForeignKey(on_delete=django.db.models.deletion.DO_NOTHING, related_name='+', to='dfe_sync.sourcefile')),
+            ],
+            options={
+                'verbose_name': 'file result',
+                'verbose_name_plural': 'file results',
             },
         ),
         migrations.CreateModel(
@@ -144,6 +207,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='UploadedFile',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.TextField()),
+                ('size', models.PositiveIntegerField()),
+                ('content', models.BinaryField()),
+                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='uploaded_files', to='dfe_sync.source')),
+            ],
+        ),
+        migrations.CreateModel(
             name='Chore',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -225,6 +298,18 @@ class Migration(migrations.Migration):
                 'indexes': [models.Index(fields=['profile', 'issued_at'], name='received_by_date'), models.Index(fields=['issuer_tax_id', 'profile'], name='received_by_issuer'), models.Index(fields=['recipient_tax_id', 'profile'], name='received_by_recipient'), models.Index(condition=models.Q(('carrier_tax_id', ''), _negated=True), fields=['carrier_tax_id', 'profile'], name='received_by_carrier')],
                 'constraints': [models.UniqueConstraint(fields=('key', 'profile'), name='one_record_per_key'), models.UniqueConstraint(fields=('profile', 'version'), name='one_record_per_version')],
             },
+        ),
+        migrations.AddIndex(
+            model_name='source',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='source_due'),
+        ),
+        migrations.AddIndex(
+            model_name='fileresult',
+            index=models.Index(fields=['source', 'id'], name='dfe_sync_fi_source__960bad_idx'),
+        ),
+        migrations.AddIndex(
+            model_name='fileresult',
+            index=models.Index(fields=['source', 'outcome', 'id'], name='dfe_sync_fi_source__b78138_idx'),
         ),
         migrations.AddIndex(
             model_name='piece',

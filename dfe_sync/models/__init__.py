@@ -11,12 +11,14 @@ from dfe_sync.models.documents import (
     Trust,
 )
 from dfe_sync.models.requests import Chore, Lookup, LookupOutcome
+from dfe_sync.models.sources import FileResult, Source, SourceFile, UploadedFile
 from dfe_sync.models.streams import Gap, Pass, Service, Stream, Subscription
 
 __all__ = [
     "Chore",
     "DocumentKind",
     "Feed",
+    "FileResult",
     "Form",
     "Gap",
     "Lookup",
@@ -29,7 +31,10 @@ __all__ = [
     "Role",
     "Service",
     "Situation",
+    "Source",
+    "SourceFile",
     "Stream",
     "Subscription",
     "Trust",
+    "UploadedFile",
 ]
