@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from django.db import DatabaseError, transaction
+from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone, translation
 
@@ -41,7 +41,7 @@ def take_turn(source: Source) -> None:
         _leave(source, Source.State.FAULTY, AFTER_FAULT, reason=storable(str(error)), failures=0)
     except SourceError as error:
         _retry(source, str(error))
-    except (LeaseLost, DatabaseError):
+    except LeaseLost:
         raise
     except Exception:
         logger.exception("The turn of %s failed", source.public_id)

@@ -5,7 +5,7 @@ import email.policy
 import re
 from collections.abc import Iterator
 from email.message import EmailMessage
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from issuance.authority.reading import MAX_DOCUMENT_BYTES
 from issuance.engine.zips import MOST_ENTRIES, UnreadableZip, members_of
@@ -14,11 +14,15 @@ LARGEST_FILE = 64 * 2**20
 MOST_EXPANDED_BYTES = 512 * 2**20
 DEEPEST = 5
 MOST_MAIL_PARTS = 1000
+MOST_MAIL_LINES = LARGEST_FILE // 60  # base64 comes in lines of 76
+LONGEST_HEADER = 2000
 
 OPENED = {"xml", "zip", "eml", "txt", ""}
 # They may well hold notes, so passing them over in silence would lose documents.
 UNSUPPORTED = {"rar", "7z", "gz", "tgz", "tar", "bz2", "xz", "msg", "tnef"}
-FISCAL_XML = re.compile(rb"\W*<.{0,2000}?(portalfiscal\.inf\.br|sped\.fazenda\.gov\.br)", re.DOTALL)
+FISCAL_NAMESPACE = re.compile(
+    rb"xmlns(:\w{1,20})?=.http://www\.(portalfiscal\.inf\.br|sped\.fazenda\.gov\.br)"
+)
 
 
 class Entry(NamedTuple):
@@ -83,7 +87,7 @@ class _Unpacking:
         extension = extension_of(name)
         # Office files are ZIPs of XML too, so the content alone does not decide.
         zipped = content.startswith(b"PK") and extension in OPENED
-        if not zipped and (extension == "xml" or FISCAL_XML.match(content, 0, 4000)):
+        if not zipped and (extension == "xml" or FISCAL_NAMESPACE.search(content, 0, 2000)):
             if len(content) > MAX_DOCUMENT_BYTES:
                 yield failure(name, f"O XML passa de {MAX_DOCUMENT_BYTES // 2**20} MB.")
             else:
@@ -116,11 +120,9 @@ class _Unpacking:
 
     def mail(self, name: str, content: bytes, depth: int) -> Iterator[Entry]:
         try:
-            if content.count(b"\n--") > 10 * MOST_MAIL_PARTS:  # before the parser builds them all
-                raise PastLimit
             subject, attachments = _attachments(content)
         except Exception:  # malformed headers make the standard parser raise all sorts
-            yield failure(name, f"A mensagem está malformada ou tem mais de {MOST_MAIL_PARTS} partes.")
+            yield failure(name, "A mensagem está malformada ou tem partes ou linhas demais.")
             return
         name = f"{name} ({subject[:100]})" if subject else name
         if not attachments:
@@ -130,9 +132,19 @@ class _Unpacking:
             yield from self.entries(f"{name}/{filename[-255:]}", attachment, depth)
 
 
+class _ShortHeaders(email.policy.EmailPolicy):
+    """Parsing a header takes time that grows with the square of its length."""
+
+    def header_fetch_parse(self, name: str, value: str) -> Any:
+        return super().header_fetch_parse(name, value[:LONGEST_HEADER])
+
+
 def _attachments(content: bytes) -> tuple[str, list[tuple[str, bytes]]]:
     """The subject, and the files of the message and of those forwarded in it."""
-    message = email.message_from_bytes(content, EmailMessage, policy=email.policy.default)
+    lines = content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n")
+    if lines > MOST_MAIL_LINES or content.count(b"\n--") > 10 * MOST_MAIL_PARTS:
+        raise PastLimit  # before the parser builds them all
+    message = email.message_from_bytes(content, EmailMessage, policy=_ShortHeaders())
     parts = list(message.walk())
     if len(parts) > MOST_MAIL_PARTS:
         raise PastLimit

@@ -13,6 +13,7 @@ from accounts.requests import storable
 from dfe_sync.models.sources import Source, UploadedFile
 from dfe_sync.sources.turns import QUEUES
 
+SMALL = 2**18  # not worth keeping waiting behind large ones
 RESULTS_KEPT = timedelta(days=30)
 SWEEP_BATCH = 1000
 
@@ -30,7 +31,7 @@ def import_files(profile: Profile, files: Sequence[Upload]) -> Source:
                 source=upload, name=name, size=len(file.content), content=file.content
             )
     row = queue.rows().filter(pk=upload.pk).first()
-    if row and queue.has_room(row):
+    if row and (queue.has_room(row) or sum(len(file.content) for file in files) <= SMALL):
         release_connection()
         queue.start(row).result()
     else:

@@ -1,9 +1,11 @@
 import os
+import threading
 from typing import NamedTuple
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from moto.server import ThreadedMotoServer
+from moto.server import DomainDispatcherApplication, ThreadedMotoServer, create_backend_app
+from werkzeug.serving import make_server
 
 from accounts.work.jobs import finish_running
 from dfe_sync.models import Received
@@ -105,6 +107,13 @@ def ftps(tmp_path, tls_files):
 
 
 @pytest.fixture
+def implicit_ftps(tmp_path, tls_files):
+    with servers.ftp_server(tmp_path, tls_files / "server.pem", **servers.IMPLICIT_TLS) as server:
+        server.fields["seguranca"] = "tls"
+        yield server
+
+
+@pytest.fixture
 def sftp(tmp_path):
     with servers.sftp_server(tmp_path) as server:
         yield server
@@ -121,6 +130,18 @@ def moto_port():
 @pytest.fixture
 def s3(moto_port):
     return servers.Bucket(moto_port)
+
+
+@pytest.fixture
+def secure_s3(s3, tls_files):
+    """The same bucket, behind TLS."""
+    certificate = str(tls_files / "server.pem")
+    app = DomainDispatcherApplication(create_backend_app)
+    server = make_server(servers.HOST, 0, app, threaded=True, ssl_context=(certificate, certificate))
+    threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    s3.fields |= {"porta": server.port, "seguranca": "tls"}
+    yield s3
+    server.shutdown()
 
 
 @pytest.fixture(scope="session")

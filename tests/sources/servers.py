@@ -88,6 +88,13 @@ def ftp_server(root, certificate=None, without=(), **options):
         thread.join()
 
 
+# Makes an FTPS server shake hands before it greets.
+IMPLICIT_TLS = {
+    "handle": lambda self: self.secure_connection(self.ssl_context),
+    "handle_ssl_established": FTPHandler.handle,
+}
+
+
 class _SshUsers(paramiko.ServerInterface):
     def __init__(self, folder):
         self.folder = folder

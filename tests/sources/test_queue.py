@@ -8,6 +8,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.work.jobs import finish_running
+from dfe_sync.documents import importer
 from dfe_sync.models import FileResult, Source
 from dfe_sync.sources import intake, registry, turns
 from dfe_sync.sources.services.ftp import FtpReader
@@ -135,3 +136,15 @@ def test_a_source_that_is_paused_during_its_turn_imports_nothing_more(api, ftp, 
     answered(api.patch(path, {"pausada": False}), 200)
     drain()
     assert api.held() == {notes[0].key}
+
+
+def test_a_document_that_crashes_the_reader_does_not_stall_a_mailbox(api, imap, notes, monkeypatch):
+    def read(xml, real=importer.read):
+        return 1 / 0 if xml == notes[0].xml else real(xml)
+
+    monkeypatch.setattr(importer, "read", read)
+    imap.put("a.xml", notes[0].xml)
+    imap.put("b.xml", notes[1].xml)
+    path = api.add(imap)
+    drain()
+    assert api.results(path) == {"1.eml (Notas)/a.xml": "erro", "2.eml (Notas)/b.xml": "importado"}

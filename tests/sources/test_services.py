@@ -26,7 +26,7 @@ def check(api, path):
     return answered(api.post(f"{path}/teste"), 200)
 
 
-@on("imap", *FOLDERS)
+@on("imap", "implicit_ftps", "secure_s3", *FOLDERS)
 def test_a_source_is_read_once_and_left_as_it_was(api, server, notes, clock):
     server.put("NOTA [1] ação.XML", b"\xef\xbb\xbf" + notes[0].xml)
     server.put("lote.Zip", zipped({"a.xml": in_latin_1(notes[1].xml), "grande.pdf": os.urandom(200_000)}))
@@ -125,7 +125,7 @@ def test_a_missing_folder_or_bucket_is_named(api, server):
     assert field in check(api, api.add(server, **{field: "nenhum"}))["mensagem"]
 
 
-@on("imap", "ftps")
+@on("imap", "ftps", "implicit_ftps", "secure_s3")
 def test_a_certificate_from_an_unknown_root_or_for_another_name_is_refused(api, server, settings):
     assert "certificado TLS" in check(api, api.add(server, host="localhost"))["mensagem"]
     settings.EXTRA_ROOTS = []

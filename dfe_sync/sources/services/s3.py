@@ -16,6 +16,7 @@ from botocore.config import Config
 from botocore.credentials import CredentialResolver
 from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
+from botocore.utils import is_valid_endpoint_url, is_valid_ipv6_endpoint_url
 from urllib3 import HTTPResponse
 
 from dfe_sync.models.sources import Source
@@ -56,11 +57,14 @@ def _session() -> Any:
 def connect(source: Source, line: Line) -> Iterator["S3Reader"]:
     host, port = source.address
     scheme = "https" if source.security == Source.Security.TLS else "http"
+    endpoint = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
+    if not (is_valid_endpoint_url(endpoint) or is_valid_ipv6_endpoint_url(endpoint)):
+        raise Misconfigured("O host de um S3 só pode ter letras, números, pontos e hífens entre eles.")
     with _session_lock:
         client = _session().create_client(
             "s3",
             region_name=source.region or "us-east-1",
-            endpoint_url=f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}",
+            endpoint_url=endpoint,
             aws_access_key_id=source.username,
             aws_secret_access_key=source.password,
             config=CONFIG,
