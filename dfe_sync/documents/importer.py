@@ -15,6 +15,7 @@ from django.utils import timezone
 from accounts.models import Profile
 from accounts.requests import storable
 from dfe_sync.documents import integrity, merging
+from dfe_sync.documents.bulk import insert_all
 from dfe_sync.documents.reading import Reading, Unreadable, read
 from dfe_sync.models import Chore, DocumentKind, Feed, Form, Piece, Received, Situation, Stream
 from dfe_sync.models.documents import FROM_AUTHORITY
@@ -115,7 +116,7 @@ def store(profile: Profile, batch: Sequence[Prepared]) -> list[Imported]:
 
     touched = {piece.key: list(pieces[piece.key].values()) for piece in added if piece.key}
     _confirm_outside_copies(list(touched.values()))
-    Piece.objects.bulk_create(added)
+    insert_all(added)
     new, changed = _merge(profile, feed, touched, records, readings)
     _schedule_chores(profile, added, new + changed)
     if new or changed:
@@ -190,7 +191,7 @@ def _merge(
                 setattr(record, name, value)
             changed.append(record)
     if new or changed:
-        Received.objects.bulk_create(new)
+        insert_all(new)
         Received.objects.bulk_create(
             changed, update_conflicts=True, unique_fields=["id"], update_fields=_COLUMNS
         )

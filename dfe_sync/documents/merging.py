@@ -29,9 +29,9 @@ def vouched_for(piece: Piece, pieces: list[Piece]) -> bool:
 
 
 def best_copy(pieces: list[Piece]) -> Piece | None:
-    return max(
-        (piece for piece in pieces if piece.form in (Form.NOTE, Form.SUMMARY)), key=_rank, default=None
-    )
+    stated = _stated_digests(pieces)
+    copies = [piece for piece in pieces if piece.form in (Form.NOTE, Form.SUMMARY)]
+    return max(copies, key=lambda copy: (copy.confirmed or copy.digest in stated, _rank(copy)), default=None)
 
 
 def events_of(pieces: Iterable[Piece]) -> list[Piece]:
@@ -107,11 +107,14 @@ def _third_party_protocol(event: Piece) -> str:
     return "" if known else event.protocol
 
 
+def _stated_digests(pieces: list[Piece]) -> set[str]:
+    return {piece.digest for piece in pieces if piece.form == Form.STATEMENT and piece.digest}
+
+
 def _trust(best: Piece | None, official: list[Piece]) -> Trust:
     if best.confirmed if best else any(piece.status != Situation.UNKNOWN for piece in official):
         return Trust.CONFIRMED
-    digests = {piece.digest for piece in official if piece.form == Form.STATEMENT} - {""}
-    if best and digests:
+    if best and (digests := _stated_digests(official)):
         return Trust.UNCONFIRMED if best.digest in digests else Trust.REFUTED
     denies_it = official and all(piece.status == Situation.UNKNOWN for piece in official)
     return Trust.REFUTED if denies_it else Trust.UNCONFIRMED

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -36,8 +36,8 @@ from issuance.authority.distribution import Page
 from issuance.engine.refusals import TooSoon
 from issuance.layouts import keys, tax_ids
 
-# Sent inside a transaction when a queued look-up ends with no record. Arguments: profile, result.
-lookup_failed = Signal()
+# Sent inside a transaction when a queued look-up ends. Arguments: profile, result.
+lookup_finished = Signal()
 
 WAIT_SECONDS = 20  # for another request on the same stream to end
 RETRY_SECONDS = (15, 60, 300, 900, 1800, 3600, 3600, 3600)
@@ -116,6 +116,24 @@ def look_up_many(profile: Profile, typed_keys: Sequence[str]) -> list[Result]:
     return results
 
 
+def progress(profile: Profile, keys_asked: Sequence[str]) -> list[Result]:
+    """Where the look-ups of these clean keys stand. It queues nothing."""
+    records = {row.key: row for row in Received.objects.filter(profile=profile, key__in=keys_asked)}
+    lookups = {row.key: row for row in Lookup.objects.filter(profile=profile, key__in=keys_asked)}
+    results = []
+    for key in keys_asked:
+        lookup = lookups.get(key)
+        if _answers(records.get(key)):
+            results.append(Result(key, Outcome.FOUND, records[key]))
+        elif lookup and lookup.due_at:
+            results.append(Result(key, Outcome.QUEUED, retry_at=lookup.due_at))
+        elif lookup and lookup.outcome:
+            results.append(Result(key, Outcome(lookup.outcome), None, lookup.code, lookup.message))
+        else:
+            results.append(_known_miss(profile, key, None) or _miss(key, Outcome.NOT_FOUND))
+    return results
+
+
 def look_up_nsu(profile: Profile, nsu: int) -> Result:
     """What the NF-e stream holds under that NSU. On FOUND the company has a Piece with it."""
 
@@ -145,9 +163,8 @@ def serve_queued(lookup: Lookup) -> None:
         )
     else:
         with transaction.atomic():
-            lookup.release(None)
-            if result.outcome != Outcome.FOUND:
-                lookup_failed.send(Lookup, profile=lookup.profile, result=result)
+            lookup.release(None, **({} if result.record else _memory(result)))
+            lookup_finished.send(Lookup, profile=lookup.profile, result=result)
 
 
 def forget_old_lookups() -> None:
@@ -217,10 +234,14 @@ def _fetch(stream: Stream, profile: Profile, key: str, pace: tuple[int, ...]) ->
     # A summary is remembered as a miss is, or each repeat would spend the quota on it.
     found = answer.verdict == Verdict.DOCUMENTS and _answers(record)
     miss = _miss(key, Outcome.NOT_FOUND) if found else _refused(key, answer)
-    until = timezone.now() + REMEMBERED[miss.outcome]
-    memory = {"outcome": miss.outcome, "code": miss.code, "message": miss.message, "remembered_until": until}
-    Lookup.objects.update_or_create(profile=profile, key=key, defaults=memory)
-    return Result(key, miss.outcome, None, miss.code, miss.message, until)
+    miss = replace(miss, retry_at=timezone.now() + REMEMBERED[miss.outcome])
+    Lookup.objects.update_or_create(profile=profile, key=key, defaults=_memory(miss))
+    return miss
+
+
+def _memory(miss: Result) -> dict[str, Any]:
+    until = miss.retry_at or timezone.now()
+    return {"outcome": miss.outcome, "code": miss.code, "message": miss.message, "remembered_until": until}
 
 
 def _ask_and_store(

@@ -295,7 +295,7 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'received document',
                 'verbose_name_plural': 'received documents',
-                'indexes': [models.Index(fields=['profile', 'issued_at'], name='received_by_date'), models.Index(fields=['issuer_tax_id', 'profile'], name='received_by_issuer'), models.Index(fields=['recipient_tax_id', 'profile'], name='received_by_recipient'), models.Index(condition=models.Q(('carrier_tax_id', ''), _negated=True), fields=['carrier_tax_id', 'profile'], name='received_by_carrier')],
+                'indexes': [models.Index(fields=['profile', 'issued_at'], name='received_by_date'), models.Index(fields=['profile', 'kind', 'version'], name='received_by_kind'), models.Index(fields=['issuer_tax_id', 'profile', 'version'], name='received_by_issuer'), models.Index(fields=['recipient_tax_id', 'profile', 'version'], name='received_by_recipient'), models.Index(condition=models.Q(('carrier_tax_id', ''), _negated=True), fields=['carrier_tax_id', 'profile', 'version'], name='received_by_carrier')],
                 'constraints': [models.UniqueConstraint(fields=('key', 'profile'), name='one_record_per_key'), models.UniqueConstraint(fields=('profile', 'version'), name='one_record_per_version')],
             },
         ),
@@ -318,6 +318,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='piece',
             index=models.Index(fields=['profile', 'nsu'], name='piece_by_nsu'),
+        ),
+        migrations.AddIndex(
+            model_name='piece',
+            index=models.Index(fields=['profile', 'id'], name='piece_by_age'),
         ),
         migrations.AddConstraint(
             model_name='piece',

@@ -111,6 +111,7 @@ class Piece(FiscalRecord):
         indexes = [
             models.Index(fields=["stream", "nsu"], name="piece_by_stream"),
             models.Index(fields=["profile", "nsu"], name="piece_by_nsu"),
+            models.Index(fields=["profile", "id"], name="piece_by_age"),
         ]
 
     def __str__(self) -> str:
@@ -173,10 +174,11 @@ class Received(FiscalRecord):
         ]
         indexes = [
             models.Index(fields=["profile", "issued_at"], name="received_by_date"),
-            models.Index(fields=["issuer_tax_id", "profile"], name="received_by_issuer"),
-            models.Index(fields=["recipient_tax_id", "profile"], name="received_by_recipient"),
+            models.Index(fields=["profile", "kind", "version"], name="received_by_kind"),
+            models.Index(fields=["issuer_tax_id", "profile", "version"], name="received_by_issuer"),
+            models.Index(fields=["recipient_tax_id", "profile", "version"], name="received_by_recipient"),
             models.Index(
-                fields=["carrier_tax_id", "profile"],
+                fields=["carrier_tax_id", "profile", "version"],
                 condition=~Q(carrier_tax_id=""),
                 name="received_by_carrier",
             ),

@@ -62,11 +62,11 @@ class Chore(Leased):
         indexes = [index.clone() for index in Leased.Meta.indexes]
         constraints = [models.UniqueConstraint(fields=["profile", "key", "task"], name="one_chore")]
 
-    @classmethod
-    def schedule(cls, profile: Profile, task: str, keys: list[str]) -> None:
+    @staticmethod
+    def schedule(profile: Profile, task: str, keys: list[str]) -> None:
         """One that is under way starts again, since its holder has not seen what is new."""
-        cls.objects.bulk_create(
-            [cls(profile=profile, key=key, task=task, due_at=timezone.now()) for key in keys],
+        Chore.objects.bulk_create(
+            [Chore(profile=profile, key=key, task=task, due_at=timezone.now()) for key in keys],
             update_conflicts=True,
             unique_fields=["profile", "key", "task"],
             update_fields=["due_at", "lease_token", "tries"],

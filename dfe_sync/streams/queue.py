@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm
@@ -15,6 +16,9 @@ from accounts.statements import update
 from dfe_sync.models import Stream
 from issuance.authority.answers import Answer
 from issuance.engine.health import BLOCK
+
+# Sent inside a transaction when a fault pauses or blocks a download. Arguments: profile, service, message.
+download_stopped = Signal()
 
 # The authority's hour, counted from when its answer came, and a margin for its clock.
 REST = timedelta(hours=1, seconds=20)
@@ -60,8 +64,14 @@ def block(stream: Stream, profile: Profile, answer: Answer) -> dict[str, Any]:
     """The changes that a 656 makes. Any request before it ends would start the hour again."""
     text = f"A SEFAZ bloqueou a distribuição de {stream}: {storable(answer.message, 1000)}"
     raise_alarm("stream_blocked", stream.pk, profile, text)
+    announce_stop(stream, text)
     until = timezone.now() + BLOCK
     return {"blocked_until": until, "queued_at": until}
+
+
+def announce_stop(stream: Stream, message: str) -> None:
+    for subscription in stream.subscriptions.select_related("profile__company"):
+        download_stopped.send(Stream, profile=subscription.profile, service=stream.service, message=message)
 
 
 @transaction.atomic

@@ -50,7 +50,11 @@ def attend(subscription: Subscription) -> None:
     elif obstacle := access.prove(profile, again=subscription.refused_certificate == profile.certificate_id):
         seconds = PROOF_RETRY_SECONDS[min(subscription.tries, len(PROOF_RETRY_SECONDS) - 1)]
         retry = timedelta(seconds=seconds) if obstacle.passing else RECHECK
-        _leave(subscription, obstacle.until or now + retry, obstacle.message)
+        news = not obstacle.passing and not subscription.problem
+        with transaction.atomic():
+            _leave(subscription, obstacle.until or now + retry, obstacle.message)
+            if news:
+                _announce(profile, subscription.service, obstacle.message)
     else:
         _join(subscription)
         _give_backlog(subscription)
@@ -65,6 +69,11 @@ def refuse(stream: Stream, profile: Profile, message: str) -> None:
         due_at=timezone.now() + RECHECK,
         lease_token=None,
     )
+    _announce(profile, stream.service, message)
+
+
+def _announce(profile: Profile, service: str, message: str) -> None:
+    queue.download_stopped.send(Stream, profile=profile, service=service, message=storable(message, 1000))
 
 
 @transaction.atomic

@@ -107,6 +107,8 @@ def _outcome(turn: Turn, page: Page, stored: set[int | None]) -> dict[str, Any]:
     if answer.verdict == Verdict.UNKNOWN and not stream.pending and not _is_outage(stream, answer):
         return _to_the_back(now + queue.REST, Wait.UNANSWERED) | failures
     if answer.verdict in (Verdict.REJECTED, Verdict.SWITCHED_OFF):
+        if answer.code != stream.code:
+            queue.announce_stop(stream, storable(answer.message, 1000))
         return _to_the_back(now + AFTER_REFUSAL, Wait.REFUSED) | failures
     if answer.http_status == 429:
         return _to_the_back(now + queue.back_off(stream.failures), Wait.BACKING_OFF) | failures

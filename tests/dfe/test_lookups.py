@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.work.jobs import run_until_idle
 from dfe_sync.lookups import by_key
-from dfe_sync.lookups.by_key import look_up, look_up_many, look_up_nsu, lookup_failed
+from dfe_sync.lookups.by_key import look_up, look_up_many, look_up_nsu, lookup_finished, progress
 from dfe_sync.models import Stream
 from dfe_sync.streams import asking
 from issuance.layouts import keys
@@ -120,20 +120,23 @@ def test_a_look_up_and_a_turn_never_overlap(feeds, carrier, monkeypatch):
 def test_a_truckload_is_queued_within_the_quota_and_leaves_room_for_callers(feeds, shop, clock):
     stored, urgent, *load = feeds.offer(shop, 22, by_key_only=True)
     look_up(shop.profile, stored)
-    failed = []
+    ended = {}
 
     def listen(result, **_):
-        failed.append((result.key, result.outcome))
+        ended[result.key] = result.outcome
 
-    lookup_failed.connect(listen)
+    lookup_finished.connect(listen)
     results = look_up_many(shop.profile, [stored, "123", *load, made_up_key(1)])
     clock.run(minutes=1)
 
     assert [each.outcome for each in results] == ["found", "invalid_key", *["queued"] * 21]
     assert feeds.answers(138, 217) == 16
+    assert [each.outcome for each in progress(shop.profile, [*load, made_up_key(1)])].count("queued") == 6
     assert look_up(shop.profile, urgent).outcome == "found"
     clock.run(minutes=65)
-    assert (records(shop).count(), failed, feeds.answers(656)) == (22, [(made_up_key(1), "not_found")], 0)
+    assert ended == {**dict.fromkeys(load, "found"), made_up_key(1): "not_found"}
+    assert [each.outcome for each in progress(shop.profile, list(ended))] == list(ended.values())
+    assert (records(shop).count(), feeds.answers(656)) == (22, 0)
 
 
 def test_one_nsu_can_be_looked_up(feeds, shop):

@@ -1,0 +1,33 @@
+"""Inserting a page of rows. `bulk_create` takes longer to compose its SQL than the page takes to parse."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+from django.db import DEFAULT_DB_ALIAS, connections, models
+
+# SQLite has no such types, so their fields convert them.
+_CONVERTED = (models.UUIDField, models.DateTimeField, models.DecimalField)
+
+
+def insert_all(rows: Sequence[models.Model]) -> None:
+    """Rows of one model, which have their ids already and no automatic or JSON fields."""
+    if not rows:
+        return
+    database, meta = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    fields = meta.concrete_fields
+    target = '"{}" ("{}")'.format(meta.db_table, '", "'.join(str(field.column) for field in fields))
+    table = [list(values) for values in map(attrgetter(*(field.attname for field in fields)), rows)]
+    with database.cursor() as cursor, database.wrap_database_errors:
+        if database.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([str(field.db_type(database)).partition("(")[0] for field in fields])
+                for values in table:
+                    copy.write_row(values)
+        else:
+            for position, field in enumerate(fields):
+                if isinstance(getattr(field, "target_field", field), _CONVERTED):
+                    for values in table:
+                        values[position] = field.get_db_prep_save(values[position], database)
+            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(fields))})", table)
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
