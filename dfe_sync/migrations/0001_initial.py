@@ -23,6 +23,19 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name='KeyList',
+            fields=[
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('keys', models.JSONField()),
+                ('misses', models.JSONField(default=dict)),
+                ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
             name='Pass',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -215,6 +228,27 @@ class Migration(migrations.Migration):
                 ('content', models.BinaryField()),
                 ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='uploaded_files', to='dfe_sync.source')),
             ],
+        ),
+        migrations.CreateModel(
+            name='AcbrRun',
+            fields=[
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name='created at')),
+                ('question', models.CharField(choices=[('dist-nsu', 'After Nsu'), ('cons-nsu', 'Nsu'), ('cons-chave', 'Key')], max_length=10)),
+                ('nsu', models.BigIntegerField(null=True)),
+                ('key', models.CharField(blank=True, max_length=44)),
+                ('state', models.CharField(blank=True, max_length=2)),
+                ('failed', models.BooleanField(default=False)),
+                ('code', models.PositiveSmallIntegerField()),
+                ('message', models.TextField()),
+                ('last_nsu', models.BigIntegerField(default=0)),
+                ('max_nsu', models.BigIntegerField(default=0)),
+                ('piece_ids', models.JSONField(default=list)),
+                ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['profile', 'id'], name='acbr_run_list')],
+            },
         ),
         migrations.CreateModel(
             name='Chore',

@@ -1,3 +1,4 @@
+from dfe_sync.models.acbr import AcbrRun
 from dfe_sync.models.documents import (
     DocumentKind,
     Feed,
@@ -10,17 +11,20 @@ from dfe_sync.models.documents import (
     Situation,
     Trust,
 )
+from dfe_sync.models.native import KeyList
 from dfe_sync.models.requests import Chore, Lookup, LookupOutcome
 from dfe_sync.models.sources import FileResult, Source, SourceFile, UploadedFile
 from dfe_sync.models.streams import Gap, Pass, Service, Stream, Subscription
 
 __all__ = [
+    "AcbrRun",
     "Chore",
     "DocumentKind",
     "Feed",
     "FileResult",
     "Form",
     "Gap",
+    "KeyList",
     "Lookup",
     "LookupOutcome",
     "Manifestation",

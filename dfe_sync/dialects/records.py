@@ -1,0 +1,26 @@
+"""Which records each dialect shows."""
+
+from django.db.models import Q, QuerySet
+
+from accounts.models import Profile
+from dfe_sync.documents.merging import events_of
+from dfe_sync.models import Piece, Received, Role, Trust
+from dfe_sync.models.documents import FROM_AUTHORITY
+
+
+def vouched_records(profile: Profile) -> QuerySet[Received]:
+    """Other companies' notes for this one, as the authority confirms them.
+
+    The vendors' formats cannot mark a doubt, so an outside copy appears there only once it is confirmed.
+    """
+    own = Q(issuer_tax_id=profile.company.tax_id) & ~Q(roles__contains=Role.RECIPIENT)
+    strangers = Q(roles="") & ~Q(origin__in=sorted(FROM_AUTHORITY))
+    return Received.objects.filter(~own, ~strangers, profile=profile, trust=Trust.CONFIRMED).exclude(
+        piece=None
+    )
+
+
+def confirmed_events(record: Received) -> list[Piece]:
+    """Oldest first."""
+    pieces = record.pieces().defer("content") if record.event_count else ()
+    return [event for event in events_of(pieces) if event.confirmed]
