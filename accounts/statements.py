@@ -30,8 +30,9 @@ def _run(database: Any, sql: str, values: Sequence[Any], *, fetch: bool) -> list
         sql, cursor = _numbered(sql), database._prepare_cursor(RawCursor(database.connection))
     else:
         cursor = database.cursor()
-    cursor.execute(sql, values)
-    return list(cursor.fetchall()) if fetch else []
+    with cursor:  # on SQLite, one left to the garbage collector stalls racing writers
+        cursor.execute(sql, values)
+        return list(cursor.fetchall()) if fetch else []
 
 
 class _Slot(models.Expression):

@@ -29,10 +29,11 @@ def django_db_setup(django_test_environment, django_db_blocker):
 def database(django_db_setup, django_db_blocker):
     """An empty database. Use this instead of pytest-django's `db`."""
     from accounts.work.jobs import finish_running
-    from issuance.engine import health
+    from issuance.engine import cities, health
 
     with django_db_blocker.unblock():
         health.refresh()
+        cities.forget()
         yield
         finish_running()
         with transaction.atomic(), connection.cursor() as cursor:

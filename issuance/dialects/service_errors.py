@@ -33,7 +33,7 @@ def draft_of(
     try:
         draft = prepare(tree, issuer, agreement_active=assume_active if errors else agreement_active)
     except LayoutError as failure:
-        for error in (_translate(problem, name_of) for problem in failure.problems[:MAX_ERRORS]):
+        for error in (translate_problem(problem, name_of) for problem in failure.problems[:MAX_ERRORS]):
             # A value that was refused is then missing, which is no news.
             if not any(f"{error.field}.".startswith(f"{told.field}.") for told in errors):
                 errors.append(error)
@@ -42,7 +42,7 @@ def draft_of(
     return draft
 
 
-def _translate(problem: Problem, name_of: Namer) -> FieldError:
+def translate_problem(problem: Problem, name_of: Namer) -> FieldError:
     name = name_of(problem.path) or "/".join(map(str, problem.path))
 
     def rename(match: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.focus.notes.defaults import complete
 from issuance.dialects.focus.notes.placing import place
 from issuance.dialects.focus.notes.table import name_of
-from issuance.dialects.service_errors import _translate, require_object
+from issuance.dialects.service_errors import require_object, translate_problem
 from issuance.layouts import nfe
 from issuance.layouts.drafts import Draft, Issuer, Kind, Tree
 from issuance.layouts.problems import LayoutError, Problem
@@ -70,7 +70,7 @@ def _named(problems: list[Problem], earlier: list[FieldError], body: dict[str, A
     name = partial(name_of, body=body)
     errors: dict[str, FieldError] = {}
     for error in earlier + [
-        _translate(problem, name) if problem.path else FieldError(None, problem.code, problem.message)
+        translate_problem(problem, name) if problem.path else FieldError(None, problem.code, problem.message)
         for problem in (causes if causes or earlier else problems)
     ]:
         errors.setdefault(error.field or error.message, error)
