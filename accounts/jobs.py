@@ -1,5 +1,6 @@
 from typing import Any
 
+from accounts.companies.reminders import remind_of_expiring_certificates
 from accounts.idempotency.keys import forget_old_keys
 from accounts.outbox.delivery import DELIVERIES
 from accounts.outbox.mail import MAIL
@@ -12,4 +13,5 @@ SWEEPS = [
     Sweep(forget_old_outbox, minutes=60),
     Sweep(forget_old_refusals, minutes=60),
     Sweep(forget_old_keys, minutes=60),
+    Sweep(remind_of_expiring_certificates, minutes=60),
 ]

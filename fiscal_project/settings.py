@@ -81,6 +81,9 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+LOGIN_URL, LOGIN_REDIRECT_URL = "portal:sign-in", "portal:home"
+PASSWORD_RESET_TIMEOUT = 2 * 3600
+OPEN_SIGN_UP = flag("OPEN_SIGN_UP")
 
 # Authorities
 

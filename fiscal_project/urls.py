@@ -7,6 +7,7 @@ from issuance.dialects import urls as issuing
 urlpatterns = [
     *issuing.urlpatterns,
     path("", include("dfe_sync.dialects.urls")),
+    path("", include("fiscal_project.console.portal.urls")),
     path("healthz", health.alive),
     path("readyz", health.ready),
     path("admin/", admin.site.urls),

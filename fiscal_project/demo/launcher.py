@@ -42,6 +42,7 @@ def _run(folder: Path, port: int) -> None:
         ports = ["--port", str(control_port), "--tls-port", str(tls_port)]
         supervisor.start(Child(["simulator", "--data-dir", str(folder / "simulator"), *ports], quiet=True))
         django.setup()
+        from accounts.database import close_pools
         from fiscal_project.demo import seeding, welcome
         from fiscal_project.processes import services
 
@@ -52,6 +53,7 @@ def _run(folder: Path, port: int) -> None:
         _wait_for(supervisor, f"{base_url}/readyz")
         seeding.write_private(folder / "demo.json", access)
         print(welcome.text(access, folder), flush=True)
+        close_pools()
         supervisor.keep_alive()
 
 

@@ -1,23 +1,22 @@
 """The demo's accounts and secrets, made at the first start."""
 
-import base64
 import json
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import urllib3
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import transaction
 from django.utils.crypto import get_random_string
+from django.utils.text import slugify
 
 from accounts.companies.certificates import install_certificate, read_certificate
 from accounts.companies.registry import change_settings, register_company
 from accounts.credentials import create_credential, focus_token
 from accounts.database import close_pools
 from accounts.models import Account, Credential, Environment, Profile, User
+from fiscal_project.console.portal import sandbox
 from fiscal_project.demo.companies import ACCOUNTS, CARRIER, SERVICE_DEFAULTS
 from issuance.engine.probes import ask_status
 from issuance.engine.refusals import TooSoon
@@ -60,10 +59,17 @@ def _admin() -> dict[str, str]:
     return {"username": "admin", "password": password}
 
 
+def _user(account: Account) -> dict[str, str]:
+    email, password = f"{slugify(account.name)}@example.com", get_random_string(20)
+    User.objects.create_user(email, email, password, account=account)
+    return {"username": email, "password": password}
+
+
 def _account(name: str, folder: Path) -> dict[str, Any]:
     account = Account.objects.create(name=name)
     client, client_secret = create_credential(account, Credential.Kind.ACBR, HOMOLOGATION)
     return {
+        "user": _user(account),
         "api_key": create_credential(account, Credential.Kind.NATIVE, HOMOLOGATION)[1],
         "client_id": client.label,
         "client_secret": client_secret,
@@ -85,20 +91,16 @@ def _company(account: Account, registration: dict[str, Any], folder: Path) -> di
         sync_cte=downloads,
         sync_nfse=downloads,
     )
-    issued = _simulator("/certificates", cnpj=company.tax_id, name=company.legal_name)
+    pfx, password = sandbox.issue_certificate(company.tax_id, company.legal_name)
     path = folder / "certificates" / f"{company.tax_id}.pfx"
     path.parent.mkdir(mode=0o700, exist_ok=True)
-    path.write_bytes(base64.b64decode(issued["pfx"]))
-    install_certificate(profile, read_certificate(path.read_bytes(), issued["password"]))
+    path.write_bytes(pfx)
+    install_certificate(profile, read_certificate(pfx, password))
     return {
         "id": company.public_id,
         "cnpj": company.tax_id,
         "uf": company.state,
         "focus_token": focus_token(profile),
         "certificate": str(path),
-        "certificate_password": issued["password"],
+        "certificate_password": password,
     }
-
-
-def _simulator(path: str, **body: Any) -> Any:
-    return urllib3.request("POST", settings.SIMULATOR_CONTROL_URL + path, json=body, timeout=60).json()

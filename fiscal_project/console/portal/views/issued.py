@@ -1,0 +1,97 @@
+"""Finding and downloading issued documents."""
+
+import re
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.http import Http404, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+
+from fiscal_project.console.portal.access import MemberRequest, member_page, notice, profiles_of
+from fiscal_project.console.portal.downloads import download, download_zip
+from fiscal_project.console.portal.forms.searching import SearchForm
+from fiscal_project.console.portal.paging import page_of
+from issuance.authority.codes import explain
+from issuance.engine import archives, file_names, files, printouts
+from issuance.layouts import tax_ids
+from issuance.layouts.drafts import Kind
+from issuance.layouts.printing import PrintError
+from issuance.models import Attempt, Document, Outcome, Status
+from issuance.models.base import KINDS
+
+LISTED = ("kind", "status", "issued_at", "total", "recipient_tax_id", "recipient_name", "reference__value")
+
+
+def _documents(request: MemberRequest) -> QuerySet[Document]:
+    return Document.objects.filter(profile__company__account=request.account)
+
+
+def _matching(typed: str) -> Q:
+    compact = tax_ids.clean(typed)
+    found = Q(reference__value=typed) | Q(recipient_name__icontains=typed)
+    if tax_ids.is_valid(compact):
+        found |= Q(recipient_tax_id=compact)
+    if re.fullmatch(r"[0-9]{1,15}", compact):
+        found |= Q(attempt__number=int(compact)) | Q(kind=Kind.NFSE, attempt__protocol=str(int(compact)))
+    return found
+
+
+@member_page
+def documents(request: MemberRequest) -> HttpResponseBase:
+    profiles = profiles_of(request)
+    if not profiles.exists():
+        return render(request, "portal/issued.html")
+    hint = _("Number, reference, access key, or the customer's name, CNPJ or CPF.")
+    form = SearchForm(profiles, request.GET, KINDS, Status.choices, hint)
+    if not form.is_valid():
+        return render(request, "portal/issued.html", {"form": form})
+    profile, typed, kind = (form.cleaned_data[name] for name in ("company", "q", "kind"))
+    if "zip" in request.GET:
+        entries = archives.issued_xml(profile, *form.period, [kind] if kind else tuple(Kind))
+        return download_zip(entries, f"{profile.company.tax_id}-emitidas.zip")
+    if len(key := tax_ids.clean(typed)) in (44, 50):  # a key is found whichever company is chosen
+        by_key = Attempt.objects.filter(key=key, profile__company__account=request.account)
+        if found := by_key.order_by("pk").values_list("document", flat=True).last():
+            return redirect("portal:document", found)
+    rows = form.narrow(Document.objects.filter(current_for__isnull=False))
+    rows = rows.filter(_matching(typed)) if typed else rows
+    rows = rows.select_related("reference", "attempt").order_by("-issued_at", "-pk")
+    page = page_of(request, rows.only(*LISTED, "attempt__series", "attempt__number", "attempt__protocol"))
+    return render(request, "portal/issued.html", {"form": form, "page": page})
+
+
+@member_page
+def document(request: MemberRequest, document_id: UUID) -> HttpResponse:
+    found = get_object_or_404(
+        _documents(request).select_related("attempt", "reference", "profile__company"), pk=document_id
+    )
+    context = {
+        "document": found,
+        "profile": found.profile,
+        "has_files": bool(found.attempt.receipt or found.attempt.offline),
+        "explanation": found.status != Status.AUTHORIZED and explain(found.attempt.code),
+        "events": found.events.filter(state=Outcome.REGISTERED).order_by("pk"),
+    }
+    return render(request, "portal/document.html", context)
+
+
+@member_page
+def document_file(request: MemberRequest, document_id: UUID, extension: str) -> HttpResponseBase:
+    found = get_object_or_404(_documents(request).select_related("attempt"), pk=document_id)
+    if not (xml := files.note_xml(found.attempt)):
+        raise Http404
+    if extension == "xml":
+        return download(xml, "application/xml", file_names.of_note(found.attempt))
+    try:
+        return download(printouts.document_pdf(found), "application/pdf", f"{found.attempt.key}.pdf")
+    except PrintError as error:
+        return notice(request, _("The PDF could not be made"), str(error), 422)
+
+
+@member_page
+def event_file(request: MemberRequest, document_id: UUID, event_id: UUID) -> HttpResponse:
+    event = get_object_or_404(get_object_or_404(_documents(request), pk=document_id).events, pk=event_id)
+    if not (xml := files.event_xml(event)):
+        raise Http404
+    return download(xml, "application/xml", file_names.of_event(event))
