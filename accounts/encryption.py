@@ -1,10 +1,11 @@
 """Columns encrypted under ENCRYPTION_KEYS: the first key encrypts, any of them decrypts."""
 
 import json
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from cryptography.fernet import Fernet, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.apps import apps
 from django.conf import settings
 from django.db import models, transaction
@@ -54,17 +55,32 @@ class EncryptedJSONField(EncryptedField):
         return json.loads(data or b"{}")
 
 
+def encrypted_columns() -> Iterator[tuple[models.QuerySet[Any], str]]:
+    """Each column's name, after the rows that have a value in it."""
+    for model in apps.get_models():
+        for field in model._meta.local_concrete_fields:
+            if isinstance(field, EncryptedField):
+                yield model._base_manager.exclude(**{field.name: ""}), field.name
+
+
+def unreadable_columns() -> list[str]:
+    """Those with a value that none of the keys opens."""
+    unreadable = []
+    for rows, name in encrypted_columns():
+        try:
+            sum(1 for _ in rows.values_list(name).iterator())
+        except InvalidToken:
+            unreadable.append(f"{rows.model._meta.db_table}.{name}")
+    return unreadable
+
+
 def encrypt_again() -> int:
     """Rewrite every encrypted value under the first key. Answers how many there were."""
     count = 0
-    for model in apps.get_models():
-        for field in model._meta.concrete_fields:
-            if not isinstance(field, EncryptedField):
-                continue
-            rows = model._base_manager.exclude(**{field.name: ""})
-            for pk in list(rows.values_list("pk", flat=True)):
-                with transaction.atomic():
-                    row = rows.filter(pk=pk)
-                    for value in row.select_for_update().values_list(field.name, flat=True):
-                        count += row.update(**{field.name: value})
+    for rows, name in encrypted_columns():
+        for pk in list(rows.values_list("pk", flat=True)):
+            with transaction.atomic():
+                row = rows.filter(pk=pk)
+                for value in row.select_for_update().values_list(name, flat=True):
+                    count += row.update(**{name: value})
     return count

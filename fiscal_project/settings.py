@@ -108,7 +108,7 @@ SIMULATOR_ONLY = flag("SIMULATOR_ONLY")
 
 # Limits
 
-FOCUS_RATE_LIMIT: int = env.int("FOCUS_RATE_LIMIT", 60_000)
+RATE_LIMIT: int = env.int("RATE_LIMIT", 60_000)
 
 # Mail
 

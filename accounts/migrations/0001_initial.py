@@ -34,6 +34,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='Installation',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('place', models.JSONField(default=dict)),
+                ('current_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('held_since', models.DateTimeField(null=True)),
+                ('hold_reason', models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name='Profile',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
@@ -72,6 +82,14 @@ class Migration(migrations.Migration):
                 'verbose_name': 'company settings',
                 'verbose_name_plural': 'company settings',
             },
+        ),
+        migrations.CreateModel(
+            name='Tally',
+            fields=[
+                ('subject', models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ('count', models.PositiveIntegerField(default=0)),
+                ('until', models.DateTimeField()),
+            ],
         ),
         migrations.CreateModel(
             name='User',
@@ -359,6 +377,7 @@ class Migration(migrations.Migration):
                 ('message', models.TextField(verbose_name='message')),
                 ('raised_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='raised at')),
                 ('resolved_at', models.DateTimeField(blank=True, null=True, verbose_name='resolved at')),
+                ('mailed', models.BooleanField(default=False, editable=False)),
                 ('profile', models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='alarms', to='accounts.profile')),
             ],
             options={
@@ -413,6 +432,16 @@ class Migration(migrations.Migration):
                 'verbose_name': 'refused request',
                 'verbose_name_plural': 'refused requests',
             },
+        ),
+        migrations.CreateModel(
+            name='SecondFactor',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', accounts.encryption.EncryptedField(editable=False)),
+                ('last_step', models.BigIntegerField(default=0)),
+                ('confirmed', models.BooleanField(default=False)),
+                ('user', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, related_name='+', to=settings.AUTH_USER_MODEL)),
+            ],
         ),
         migrations.AddConstraint(
             model_name='company',

@@ -1,6 +1,7 @@
 from accounts.models.companies import Certificate, Company, Logo, Profile, Realm
 from accounts.models.credentials import Credential
 from accounts.models.idempotency import IdempotencyRecord, IdempotencyRepeat
+from accounts.models.installation import Installation, SecondFactor, Tally
 from accounts.models.outbox import Delivery, DeliveryTry, Endpoint, Mail
 from accounts.models.people import AuditEntry, ExpiryReminder, Invitation
 from accounts.models.records import Alarm, RefusedRequest
@@ -20,11 +21,14 @@ __all__ = [
     "ExpiryReminder",
     "IdempotencyRecord",
     "IdempotencyRepeat",
+    "Installation",
     "Invitation",
     "Logo",
     "Mail",
     "Profile",
     "Realm",
     "RefusedRequest",
+    "SecondFactor",
+    "Tally",
     "User",
 ]

@@ -39,6 +39,7 @@ class Alarm(models.Model):
     message = models.TextField(_("message"))
     raised_at = models.DateTimeField(_("raised at"), default=timezone.now)
     resolved_at = models.DateTimeField(_("resolved at"), null=True, blank=True)
+    mailed = models.BooleanField(default=False, editable=False)
 
     class Meta:
         verbose_name = _("alarm")

@@ -3,7 +3,7 @@
 import time
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
 from standardwebhooks import Webhook
 
@@ -76,4 +76,10 @@ def _deliveries() -> QuerySet[Delivery]:
     return Delivery.objects.select_related("endpoint")
 
 
-DELIVERIES = Job(_deliveries, deliver, threads=128, lanes={"endpoint_id": 8, "lane": 32})
+DELIVERIES = Job(
+    _deliveries,
+    deliver,
+    threads=128,
+    lanes={"endpoint_id": 8, "lane": 32},
+    spared=Q(endpoint__environment="homologation"),
+)

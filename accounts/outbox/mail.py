@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import EmailValidator
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.encoding import force_str
 from django.utils.translation import gettext as _
@@ -22,6 +23,7 @@ from accounts.requests import storable
 from accounts.work.jobs import Job
 
 MOST_RECIPIENTS = 10
+ALARMS = "alarms"  # the subject of the operators' own mail
 # Without quoted names, address literals and encoded words, which mail programs read each in its own way.
 PLAIN_ADDRESS = re.compile(r"(?!.*=\?)[!#-?A-~]{1,64}@[\w.-]{1,189}")
 REPLACED_BACKENDS = {
@@ -164,4 +166,10 @@ def _reply(refusal: SMTPRecipientsRefused | SMTPDataError) -> tuple[int, str]:
     return code, words.decode(errors="replace")
 
 
-MAIL = Job(Mail.objects.all, send, threads=4, lanes={"profile_id": 2})
+MAIL = Job(
+    Mail.objects.all,
+    send,
+    threads=4,
+    lanes={"profile_id": 2},
+    spared=Q(profile__environment="homologation") | Q(subject=ALARMS),
+)

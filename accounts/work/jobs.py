@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any, Generic
 
 from django.db import DatabaseError, close_old_connections
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from accounts.work.leases import LeaseLost, Row, claim, holding
@@ -48,6 +48,8 @@ class Job(Generic[Row]):
     lanes: Mapping[str, int] = field(default_factory=dict)
     queue: str = ISSUANCE
     order: tuple[str, ...] = ("due_at",)
+    # The rows that are still worked on while production is held.
+    spared: Q = field(default_factory=lambda: Q(profile__environment="homologation"))
     before_poll: Callable[[], object] | None = (
         None  # for work that no row announces; runs several times a second
     )
@@ -89,12 +91,15 @@ class Job(Generic[Row]):
         return len(claimed)
 
     def _choose(self) -> list[Any]:
+        from accounts.holds import is_held  # which needs the models, and they need this module
+
+        allowed = self.spared if is_held() else Q()
         with self._lock:
             busy = self._busy.copy()
         chosen: list[Any] = []
         # One lane's backlog can fill a whole look, so look again past the lanes that it filled.
         while (room := self._free_threads() - len(chosen)) > 0:
-            due = self.rows().filter(due_at__lte=timezone.now()).exclude(pk__in=chosen)
+            due = self.rows().filter(allowed, due_at__lte=timezone.now()).exclude(pk__in=chosen)
             for name, most in self.lanes.items():
                 if full := [value for (lane, value), count in busy.items() if lane == name and count >= most]:
                     due = due.exclude(**{f"{name}__in": full})

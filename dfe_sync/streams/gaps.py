@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm, resolve_alarms
@@ -76,4 +77,11 @@ def _advance(gap: Gap, profile: Profile, *, lost: bool) -> None:
         raise_alarm("nsu_lost", gap.pk, profile, text)
 
 
-GAPS = Job(lambda: Gap.objects.select_related("stream"), fill, 8, lanes={"stream_id": 1}, queue=DOWNLOADS)
+GAPS = Job(
+    lambda: Gap.objects.select_related("stream"),
+    fill,
+    8,
+    lanes={"stream_id": 1},
+    queue=DOWNLOADS,
+    spared=~Q(stream__realm="production"),
+)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import close_old_connections, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.alarms import resolve_alarms
@@ -154,4 +155,11 @@ def _to_the_back(when: datetime, wait: str) -> dict[str, Any]:
     return {"not_before": when, "queued_at": when, "wait": wait}
 
 
-TURNS = Job(Stream.objects.all, take_turn, passes.connections, queue=DOWNLOADS, order=("queued_at",))
+TURNS = Job(
+    Stream.objects.all,
+    take_turn,
+    passes.connections,
+    queue=DOWNLOADS,
+    order=("queued_at",),
+    spared=~Q(realm="production"),
+)

@@ -7,7 +7,8 @@ from django.db import OperationalError, connection
 from django_q.models import Schedule
 
 from accounts.database import close_pools
-from accounts.work.jobs import QUEUES, all_sweeps
+from accounts.work.jobs import QUEUES, Sweep, all_sweeps
+from fiscal_project.operations.copies import watch_for_copy
 from fiscal_project.processes.supervisor import Child
 
 MIGRATION_LOCK = 0x43415249
@@ -21,23 +22,33 @@ def clusters() -> list[Child]:
     return [Child(["qcluster"], {"Q_CLUSTER_NAME": queue}) for queue in QUEUES]
 
 
+def ensure_database_answers() -> None:
+    if connection.vendor == "postgresql":
+        try:
+            psycopg.connect(**connection.get_connection_params()).close()  # the pool would hide why
+        except psycopg.OperationalError as error:
+            raise ImproperlyConfigured(f"The database does not answer: {error}") from None
+
+
 def prepare_database() -> None:
     """Migrate, and schedule the sweeps. Machines that start together take turns."""
+    ensure_database_answers()
     try:
         if connection.vendor == "postgresql":
-            psycopg.connect(**connection.get_connection_params()).close()  # the pool would hide why
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         call_command("migrate", interactive=False, verbosity=0)
         _schedule_sweeps()
-    except (OperationalError, psycopg.OperationalError) as error:
+        watch_for_copy()
+    except OperationalError as error:
         raise ImproperlyConfigured(f"The database does not answer: {error}") from None
     finally:
         close_pools()  # which ends the lock
 
 
 def _schedule_sweeps() -> None:
-    sweeps = {f"{each.function.__module__}.{each.function.__name__}": each for each in all_sweeps()}
+    declared = [*all_sweeps(), Sweep(watch_for_copy, minutes=1)]
+    sweeps = {f"{each.function.__module__}.{each.function.__name__}": each for each in declared}
     Schedule.objects.exclude(name__in=sweeps).delete()
     for name, sweep in sweeps.items():
         timing = {"schedule_type": Schedule.MINUTES, "minutes": sweep.minutes, "cluster": sweep.queue}

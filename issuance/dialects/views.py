@@ -23,6 +23,7 @@ from rest_framework.views import APIView
 from accounts.models import Credential, Environment, RefusedRequest
 from accounts.requests import redacted, request_id, storable
 from accounts.statements import insert
+from issuance.dialects.rate_limit import count_request
 from issuance.models import HistoryEntry, Reference
 
 READING = ("GET", "HEAD", "OPTIONS")
@@ -129,7 +130,9 @@ class DialectView(APIView):
     def perform_authentication(self, request: Request) -> None:
         translation.activate("pt-br")  # API messages are in Portuguese, whatever the client's language
         request.auth = None
-        request.auth = self.authenticate(request)
+        if credential := self.authenticate(request):
+            count_request(credential, self.headers)  # first, so that a flood leaves no traces to store
+            request.auth = credential
 
     def check_permissions(self, request: Request) -> None:
         """A credential reaches only its own account's rows, through each view's queries."""

@@ -58,6 +58,7 @@ def accept(
     A note that is not `urgent` is left to the workers when this process is busy.
     Raises ReferenceTaken, NumberUnavailable, NotReady or LayoutError; the transaction must then roll back.
     """
+    health.ensure_not_held(profile)
     document = Document(profile=profile, kind=draft.kind, **vars(draft.summary))
     document.reference = bind_reference(profile, dialect, reference, document)
 

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Profile
-from issuance.engine import history, states
+from issuance.engine import health, history, states
 from issuance.engine.issuers import NATIONAL, home_of, issuer_of, signer_of
 from issuance.engine.refusals import WrongState
 from issuance.layouts import nfse
@@ -39,6 +39,7 @@ def cancel(document: Document, justification: str, reason_code: str = "1") -> Ev
         return existing
     if document.status != Status.AUTHORIZED:
         raise WrongState(NOT_AUTHORIZED)
+    health.ensure_not_held(attempt.profile)
     return _cancellation(attempt, justification, reason_code)
 
 
@@ -58,6 +59,7 @@ def correct(document: Document, text: str) -> Event:
     sequence = newest.sequence + 1 if newest else 1
     if sequence > MOST_LETTERS:
         raise WrongState(f"Uma NF-e admite no máximo {MOST_LETTERS} cartas de correção.")
+    health.ensure_not_held(attempt.profile)
     sealed = _seal(attempt.profile, attempt.key, CORRECTION_LETTER, sequence, {"xCorrecao": text})
     # The SVC takes no letters: they go home, which gets its notes unaided.
     home = home_of(attempt.profile, attempt.kind)
@@ -78,6 +80,7 @@ def manifest(
     live = Event.objects.filter(**identity).exclude(state=Outcome.REJECTED)
     if existing := live.first():
         return existing
+    health.ensure_not_held(profile)
     sealed = _seal(profile, key, event_type, sequence, {"xJust": justification} if justification else {})
     try:
         with transaction.atomic():

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, Value
 from django.utils import timezone
 
+from accounts import holds
 from accounts.models import Profile, Realm
 from accounts.work.leases import hasten
 from issuance.authority.answers import TURNED_AWAY, Answer, Verdict
 from issuance.authority.endpoints import svc_authorizer
+from issuance.engine.refusals import OnHold
 from issuance.layouts.drafts import Kind
 from issuance.models import Attempt, Block, Event, Health, Voiding
 from issuance.models.base import Message
@@ -21,6 +23,7 @@ SNAPSHOT_SECONDS = 0.5
 # An SVC's word that it is active is trusted this long; a 114 ends it sooner.
 SVC_TRUSTED = timedelta(minutes=5)
 BLOCK = timedelta(minutes=65)
+HOLD = "hold"  # read along with the blocks, so that it costs no query of its own
 TROUBLE = (Verdict.UNSENT, Verdict.UNAVAILABLE, Verdict.UNKNOWN)
 WAITING = (Attempt.State.PENDING, Attempt.State.REPLACED)
 
@@ -39,10 +42,11 @@ def _snapshot() -> _Snapshot:
     for snapshot in _latest[:1]:
         if time.monotonic() - snapshot.taken < SNAPSHOT_SECONDS:
             return snapshot
+    blocks = Block.objects.filter(until__gt=timezone.now()).values_list("subject", "until")
     snapshot = _Snapshot(
         time.monotonic(),
         {(row.realm, row.authorizer, row.kind, row.state): row for row in Health.objects.all()},
-        dict(Block.objects.filter(until__gt=timezone.now()).values_list("subject", "until")),
+        dict(blocks.union(holds.in_force().values_list(Value(HOLD), "held_since"), all=True)),
     )
     _latest[:] = [snapshot]
     return snapshot
@@ -50,6 +54,15 @@ def _snapshot() -> _Snapshot:
 
 def refresh() -> None:
     _latest.clear()
+
+
+def is_held(realm: str) -> bool:
+    return realm == Realm.PRODUCTION and HOLD in _snapshot().blocks
+
+
+def ensure_not_held(profile: Profile) -> None:
+    if is_held(profile.realm):
+        raise OnHold
 
 
 def known(realm: str, authorizer: str, kind: str, state: str = "") -> Health | None:

@@ -6,6 +6,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
+from accounts import holds
 from accounts.alarms import resolve_alarms
 from accounts.database import release_connection
 from accounts.models import Profile, Realm
@@ -14,7 +15,7 @@ from issuance.authority.endpoints import Target
 from issuance.authority.sefaz import Sefaz
 from issuance.authority.sefin import Sefin
 from issuance.authority.transport import Connection, Trust
-from issuance.engine import numbers
+from issuance.engine import health, numbers
 from issuance.engine.issuers import signer_of
 from issuance.engine.refusals import NotReady
 from issuance.layouts.drafts import Kind
@@ -42,6 +43,8 @@ class Unreachable(Exception):
 
 def link(profile: Profile, realm: str, timeout: float | None = None) -> tuple[Connection, Target]:
     """Raises Unreachable. Hands the database connection back, since the caller is about to wait."""
+    if health.is_held(realm):
+        raise Unreachable(Verdict.UNSENT, holds.REFUSAL)
     if realm == Realm.SIMULATOR:
         if not settings.SIMULATOR_URL:
             raise Unreachable(Verdict.UNSENT, "Esta instalação não tem um simulador.")

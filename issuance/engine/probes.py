@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.models import Profile
+from accounts.models import Profile, Realm
 from accounts.work.jobs import Job
 from issuance.authority.answers import Answer, Verdict
 from issuance.engine import budgets, health, links
@@ -100,4 +100,9 @@ def _ask_witnesses(row: Health) -> Answer:
     return ask_status(other, row.kind, row.authorizer, row.realm, budgets.STATUS_PROBES) if other else answer
 
 
-PROBES = Job(lambda: Health.objects.select_related("witness__company"), probe, threads=16)
+PROBES = Job(
+    lambda: Health.objects.select_related("witness__company"),
+    probe,
+    threads=16,
+    spared=~Q(realm=Realm.PRODUCTION),
+)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from accounts import holds
+
 
 class Refusal(Exception):
     pass
@@ -22,6 +24,15 @@ class NotReady(Refusal):
     def __init__(self, lacks: list[Lack]) -> None:
         super().__init__(" ".join(lack.message for lack in lacks))
         self.lacks = lacks
+
+
+class OnHold(NotReady):
+    """The operator must first run `carimbo resume`. The same request may be sent again."""
+
+    RETRY_SECONDS = 60
+
+    def __init__(self) -> None:
+        super().__init__([Lack("producao_suspensa", holds.REFUSAL)])
 
 
 class NumberUnavailable(Refusal):

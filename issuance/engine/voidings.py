@@ -10,7 +10,7 @@ from accounts.alarms import raise_alarm
 from accounts.models import Profile
 from accounts.work.jobs import Job
 from issuance.authority.answers import Verdict
-from issuance.engine import exchanges, history, numbers, states
+from issuance.engine import exchanges, health, history, numbers, states
 from issuance.engine.exchanges import SEND, Trail
 from issuance.engine.issuers import home_of, issuer_of, signer_of
 from issuance.engine.refusals import NumberUnavailable
@@ -44,6 +44,7 @@ def void(
     counter = numbers.locked_counter(profile, kind, series)
     if existing := counter.voidings.filter(first=first, last=last).exclude(state=Outcome.REJECTED).first():
         return existing
+    health.ensure_not_held(profile)
     rows = counter.numbers.filter(number__range=(first, last))
     known = list(rows.select_for_update())
     if unavailable := next((row for row in known if row.state not in numbers.FREE_AGAIN), None):

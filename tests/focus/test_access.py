@@ -42,7 +42,7 @@ def test_a_token_works_only_on_its_environments_host(shop, settings):
 
 
 def test_requests_past_the_limit_get_429_until_the_next_minute(focus, outsider, settings, clock):
-    settings.FOCUS_RATE_LIMIT = 2
+    settings.RATE_LIMIT = 2
     clock.skip(seconds=int(focus.get("/v2/nfe/a1")["Rate-Limit-Reset"]))
     answers = [focus.get("/v2/nfe/a1") for _ in range(3)]
     assert [(each.status_code, each["Rate-Limit-Remaining"]) for each in answers] == [

@@ -1,8 +1,8 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandError
 
-from accounts.encryption import encrypt_again
+from accounts.encryption import encrypt_again, unreadable_columns
 
 
 class Command(BaseCommand):
@@ -11,4 +11,8 @@ class Command(BaseCommand):
     )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if columns := unreadable_columns():
+            raise CommandError(
+                f"ENCRYPTION_KEYS cannot open {', '.join(columns)}. Add the old key after the new."
+            )
         self.stdout.write(f"{encrypt_again()} values are now under the first key.")

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand
 
+from fiscal_project.operations.copies import watch_before_forking
 from fiscal_project.processes import cluster
 
 
@@ -11,5 +12,6 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        watch_before_forking()
         if not cluster.run():
             os._exit(1)  # an ordinary exit would wait for the stalled workers

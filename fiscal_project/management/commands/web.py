@@ -5,6 +5,8 @@ from django.core.management.base import BaseCommand
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
+from fiscal_project.operations.copies import watch_before_forking
+
 # Most of a request's time is spent waiting for an authority, with no database connection held.
 THREADS = 64
 
@@ -34,6 +36,7 @@ class Command(BaseCommand):
         parser.add_argument("--processes", type=int, default=2, help="web processes; about one for each core")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        watch_before_forking()
         Server(
             bind=options["bind"],
             workers=options["processes"],

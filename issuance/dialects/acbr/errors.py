@@ -13,8 +13,9 @@ from rest_framework.response import Response
 
 from accounts.requests import storable
 from issuance.dialects.errors import FieldError, InvalidInput
+from issuance.dialects.rate_limit import RateLimited
 from issuance.dialects.views import UnreadableBody
-from issuance.engine.refusals import NotReady, Refusal, TooSoon, WrongState
+from issuance.engine.refusals import NotReady, OnHold, Refusal, TooSoon, WrongState
 from issuance.layouts.printing import PrintError
 from issuance.layouts.problems import LayoutError
 
@@ -117,6 +118,12 @@ def translated(error: Exception) -> AcbrError | None:
             )
         case UnreadableBody():
             return AcbrError(400, "InvalidJson", str(error))
+        case RateLimited():
+            return AcbrError(429, "TooManyRequests", str(error), headers={"Retry-After": str(error.seconds)})
+        case OnHold():
+            return AcbrError(
+                503, "ServiceUnavailable", str(error), headers={"Retry-After": str(error.RETRY_SECONDS)}
+            )
         case NotReady():
             has_no_certificate = any(lack.code == "certificate" for lack in error.lacks)
             return AcbrError(400, "CertificateNotFound" if has_no_certificate else INVALID, str(error))

@@ -3,8 +3,9 @@
 from typing import Any
 
 from issuance.dialects.errors import FieldError, InvalidInput
+from issuance.dialects.rate_limit import RateLimited
 from issuance.dialects.views import UnreadableBody
-from issuance.engine.refusals import NotReady, NumberUnavailable, Refusal, SeriesUnavailable
+from issuance.engine.refusals import NotReady, NumberUnavailable, OnHold, Refusal, SeriesUnavailable
 from issuance.layouts.printing.options import PrintError
 from issuance.layouts.problems import LayoutError
 
@@ -57,6 +58,12 @@ def translate(error: Exception) -> FocusError | None:
         case InvalidInput():
             message = "Erro na validação do Schema XML, verifique o detalhamento dos erros"
             return FocusError(422, "erro_validacao_schema", message, erros=details(error.errors))
+        case RateLimited():
+            return FocusError(429, "limite_excedido", str(error), headers={"Retry-After": str(error.seconds)})
+        case OnHold():
+            return FocusError(
+                503, "producao_suspensa", str(error), headers={"Retry-After": str(error.RETRY_SECONDS)}
+            )
         case NotReady():
             status, code = LACKS.get(error.lacks[0].code, (422, "empresa_nao_configurada"))
             return FocusError(status, code, str(error))

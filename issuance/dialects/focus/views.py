@@ -1,4 +1,4 @@
-"""What every Focus NFe route does: tokens, the rate limit, error bodies and references."""
+"""What every Focus NFe route does: tokens, error bodies and references."""
 
 import base64
 import re
@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from accounts.credentials import find_credential
 from accounts.models import Account, Credential, Profile
-from issuance.dialects.focus import errors, rate_limit
+from issuance.dialects.focus import errors
 from issuance.dialects.focus.errors import FocusError
 from issuance.dialects.views import DialectView, UnreadableBody
 from issuance.engine.accepting import find_reference
@@ -45,7 +45,6 @@ class FocusView(DialectView):
         credential = find_credential(self._token(), *self.token_kinds)
         if credential is None or self.host_environment not in (None, credential.environment):
             raise FocusError(401, "permissao_negada", f"Access token inválido (host: {request.get_host()})")
-        self._count_request(credential)
         if not credential.account.active:
             raise FocusError(403, "permissao_negada", "Conta bloqueada. Contate o suporte.")
         if credential.profile and not credential.profile.active:
@@ -62,16 +61,6 @@ class FocusView(DialectView):
         if token := self.request.query_params.get("token"):
             return token
         raise NoToken
-
-    def _count_request(self, credential: Credential) -> None:
-        limit = settings.FOCUS_RATE_LIMIT
-        used, reset = rate_limit.requests.count(credential.secret_hash)
-        self.headers["Rate-Limit-Limit"] = str(limit)
-        self.headers["Rate-Limit-Remaining"] = str(max(limit - used, 0))
-        self.headers["Rate-Limit-Reset"] = str(reset)
-        if used > limit:
-            message = f"Número máximo de requisições por minuto ({limit}) excedido. Tente novamente em {reset} segundos"
-            raise FocusError(429, "limite_excedido", message, headers={"Retry-After": str(reset)})
 
     def error_response(self, error: Exception) -> HttpResponseBase | None:
         if isinstance(error, NoToken):

@@ -13,8 +13,17 @@ from rest_framework.response import Response
 from accounts.idempotency.keys import KeyTaken, StillRunning
 from accounts.requests import request_id, storable
 from issuance.dialects.errors import FieldError, InvalidInput
+from issuance.dialects.rate_limit import RateLimited
 from issuance.dialects.views import UnreadableBody
-from issuance.engine.refusals import Lack, NotReady, NumberUnavailable, SeriesUnavailable, TooSoon, WrongState
+from issuance.engine.refusals import (
+    Lack,
+    NotReady,
+    NumberUnavailable,
+    OnHold,
+    SeriesUnavailable,
+    TooSoon,
+    WrongState,
+)
 from issuance.layouts.nfse.defaults import BY_KEY as SERVICE_DEFAULTS
 
 MOST_ERRORS = 200
@@ -119,6 +128,22 @@ def as_api_error(error: Exception) -> ApiError | None:
             return not_found("Recurso não encontrado.")
         case MethodNotAllowed():
             return ApiError(405, "metodo_nao_permitido", "Esta rota não aceita este método.")
+        case RateLimited():
+            return ApiError(
+                429,
+                "limite_de_requisicoes",
+                str(error),
+                retryable=True,
+                headers={"Retry-After": str(error.seconds)},
+            )
+        case OnHold():
+            return ApiError(
+                503,
+                "producao_suspensa",
+                str(error),
+                retryable=True,
+                headers={"Retry-After": str(error.RETRY_SECONDS)},
+            )
         case NotReady():
             return _not_ready([present_lack(lack) for lack in error.lacks])
         case SeriesUnavailable():

@@ -9,6 +9,7 @@ from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.native.service_reader import read_service
 from issuance.engine import cities
 from issuance.engine.accepting import Accepted, accept
+from issuance.engine.health import ensure_not_held
 from issuance.engine.issuers import issuer_of
 from issuance.engine.readiness import ensure_ready
 from issuance.layouts.drafts import Draft, Kind
@@ -43,6 +44,7 @@ def read_reference(value: object) -> str | None:
 
 def ensure_can_issue(profile: Profile) -> None:
     """Raises NotReady. Call outside a transaction: it may ask the authority about the company's city."""
+    ensure_not_held(profile)
     ensure_ready(profile, Kind.NFSE)
     cities.ensure_national_issuer(profile)
 
