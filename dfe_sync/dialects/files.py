@@ -1,19 +1,19 @@
 """A received document's file names and pages."""
 
-from typing import Any
-
+from django.http import HttpResponse
 from lxml import etree
 
 from dfe_sync.dialects.records import confirmed_events
 from dfe_sync.models import DocumentKind, Form, Piece, Received, Situation
 from issuance.authority import reading
+from issuance.dialects.views import file_response
 from issuance.engine.printouts import cached
 from issuance.layouts import printing
 from issuance.layouts.parsing import to_bytes
 from issuance.layouts.printing import Options, PrintError
 from issuance.models.events import CORRECTION_LETTER, NFSE_SUBSTITUTION
 
-XML, PDF = "application/xml", "application/pdf"
+PDF = "application/pdf"
 UNCONFIRMED_FOOTER = "CÓPIA RECEBIDA DE TERCEIROS, NÃO CONFIRMADA PELA SEFAZ"
 
 
@@ -26,6 +26,13 @@ def name_of(piece: Piece, kind: str, extension: str = "xml") -> str:
         subject = kind
     summary = "-resumo" if piece.form in (Form.SUMMARY, Form.EVENT_SUMMARY) else ""
     return f"{piece.key}-{subject}{summary}{'' if piece.confirmed else '-nao-confirmado'}.{extension}"
+
+
+def xml_response(piece: Piece, kind: str) -> HttpResponse:
+    response = file_response(bytes(piece.content), "application/xml", name_of(piece, kind))
+    # A stranger wrote it, and a browser runs the scripts that it finds in XML.
+    response["Content-Security-Policy"] = "sandbox"
+    return response
 
 
 def well_encoded(piece: Piece, *without: str) -> bytes:
@@ -45,18 +52,20 @@ def substituted(record: Received) -> bool:
     )
 
 
-def document_pdf(record: Received, **options: Any) -> bytes:
+def document_pdf(record: Received) -> bytes:
     """Of a complete record. An unconfirmed copy prints without the protocol that it claims. Raises PrintError."""
     assert record.piece
     if record.confirmed:
-        xml = well_encoded(record.piece)
+        xml, footer = well_encoded(record.piece), ""
     elif record.kind == DocumentKind.NFSE:
         raise PrintError("O DANFSe só é impresso depois que o ambiente nacional confirma esta cópia.")
     else:
-        xml, options = well_encoded(record.piece, "protNFe", "protCTe"), {"footer": UNCONFIRMED_FOOTER}
-    marks = {"cancelled": record.status == Situation.CANCELLED, "substituted": substituted(record)}
+        xml, footer = well_encoded(record.piece, "protNFe", "protCTe"), UNCONFIRMED_FOOTER
+    options = Options(
+        cancelled=record.status == Situation.CANCELLED, substituted=substituted(record), footer=footer
+    )
     render = {"cte": printing.dacte, "nfse": printing.danfse}.get(record.kind, printing.danfe)
-    return cached(render, xml, Options(**options | marks))
+    return cached(render, xml, options)
 
 
 def event_pdf(record: Received, event: Piece) -> bytes:

@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from accounts.models import Profile
 from dfe_sync.documents.merging import events_of
-from dfe_sync.models import Piece, Received, Role, Trust
+from dfe_sync.models import Manifestation, Piece, Received, Role, Trust
 from dfe_sync.models.documents import FROM_AUTHORITY
 
 
@@ -18,6 +18,12 @@ def vouched_records(profile: Profile) -> QuerySet[Received]:
     return Received.objects.filter(~own, ~strangers, profile=profile, trust=Trust.CONFIRMED).exclude(
         piece=None
     )
+
+
+def unmanifested(profile: Profile, *, conclusively: bool) -> Q:
+    """Notes that await the company's word. With `conclusively`, "ciência" does not count as one."""
+    unsaid = ["", Manifestation.AWARENESS] if conclusively else [""]
+    return Q(recipient_tax_id=profile.company.tax_id, manifestation__in=unsaid)
 
 
 def confirmed_events(record: Received) -> list[Piece]:

@@ -40,6 +40,7 @@ def test_each_kind_has_its_original_bytes_and_its_pdf(inbox, kind, title):
     assert inbox.read(f"/{key}")["tipo"] == kind
     xml = inbox.get(f"/{key}/xml")
     assert (xml.content, xml["Carimbo-Confirmado"]) == (inbox.original(key), "true")
+    assert xml["Content-Security-Policy"] == "sandbox"
     assert title in words(inbox.get(f"/{key}/pdf").content)
 
 

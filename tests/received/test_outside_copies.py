@@ -1,5 +1,7 @@
 """Anyone can send a file. No dialect may let it pass for the authority's word."""
 
+import re
+
 from tests.acbr.client import answered
 from tests.printing.documents import words
 from tests.received.inbox import Inbox
@@ -63,3 +65,14 @@ def test_an_unconfirmed_cancellation_changes_nothing(inbox):
     assert inbox.focus.get(f"/v2/nfes_recebidas/{key}/cancelamento.xml").status_code == 404
     assert "requisicao_cancelamento" not in inbox.focus.get(f"/v2/nfes_recebidas/{key}", completa=1).json()
     assert len(inbox.acbr.listed("/distribuicao/nfe/documentos", chave_acesso=key)) == 1
+
+
+def test_a_protocol_that_the_sender_made_up_is_not_confirmed_with_the_note(inbox, clock):
+    [key] = inbox.offer(by_key_only=True)
+    invented = "999999999999999"
+    inbox.upload(re.sub(rb"<nProt>[0-9]+", f"<nProt>{invented}".encode(), inbox.original(key)))
+    clock.run(minutes=5)
+    assert inbox.read(f"/{key}")["protocolo"] != invented
+    assert invented not in words(inbox.get(f"/{key}/pdf").content)
+    assert invented.encode() not in inbox.focus.get(f"/v2/nfes_recebidas/{key}", completa=1).content
+    assert invented not in str(inbox.acbr.listed("/distribuicao/nfe/documentos"))

@@ -16,6 +16,8 @@ from issuance.dialects.acbr.errors import INVALID, AcbrError
 Answer = dict[str, Any]  # columns of a run
 
 PAGE = 50
+OTHER_MODELS = ("57", "64", "65", "67")
+SERVICE_KEY_SIZE = 50
 FOUND: Answer = {"code": 138, "message": "Documento(s) localizado(s)"}
 NOTHING = 137
 UNCATALOGUED = 999
@@ -27,10 +29,13 @@ VOID: dict[str, Answer] = {
 
 def shown_pieces() -> QuerySet[Piece]:
     """What the authority delivered about NF-e, and the outside copies that it has confirmed."""
-    rows = Piece.objects.alias(model=Substr("key", 21, 2), size=Length("key")).filter(
-        Q(model="55", size=44) | Q(key="", stream__service=Service.NFE), confirmed=True
+    # Written as exclusions: the planner then expects most rows to match, and reads a page in index order.
+    return (
+        Piece.objects.alias(model=Substr("key", 21, 2), size=Length("key"))
+        .filter(~Q(key="") | Q(stream__service=Service.NFE), confirmed=True)
+        .exclude(Q(model__in=OTHER_MODELS) | Q(size=SERVICE_KEY_SIZE))
+        .exclude(Q(form=Form.STATEMENT) | Q(origin__in=[Origin.QUERY, Origin.MANIFESTATION]))
     )
-    return rows.exclude(form=Form.STATEMENT).exclude(origin__in=[Origin.QUERY, Origin.MANIFESTATION])
 
 
 def answer(run: AcbrRun) -> AcbrRun:
@@ -67,7 +72,7 @@ def _after_nsu(run: AcbrRun) -> Answer:
     )
     joining = Subscription.objects.filter(profile=profile, service=Service.NFE, backlog_nsu__isnull=False)
     limits = [first - 1 for first in gaps.values_list("first", flat=True)]
-    limits += joining.values_list("backlog_nsu", flat=True)
+    limits += [nsu or 0 for nsu in joining.values_list("backlog_nsu", flat=True)]
     whole = pieces.filter(nsu__lte=min([highest, *limits]))
     page = list(whole.filter(nsu__gt=after).order_by("nsu").values_list("nsu", "pk")[:PAGE])
     cursors = {"last_nsu": page[-1][0] if page else after, "max_nsu": max(_highest(whole), after)}

@@ -14,11 +14,11 @@ from accounts.models import Profile
 from accounts.validators import STATES
 from dfe_sync.dialects import files
 from dfe_sync.dialects.acbr import answers, runs
-from dfe_sync.dialects.records import vouched_records
+from dfe_sync.dialects.records import unmanifested, vouched_records
 from dfe_sync.documents.reading import kind_of
 from dfe_sync.lookups.by_key import clean_key
 from dfe_sync.lookups.manifestation import manifest, manifestations
-from dfe_sync.models import AcbrRun, DocumentKind, Form, Manifestation, Piece, Received, Role, Situation
+from dfe_sync.models import AcbrRun, DocumentKind, Form, Manifestation, Piece, Received, Situation
 from dfe_sync.models.documents import EVENT_FORMS
 from issuance.dialects.acbr.errors import INVALID, AcbrError, missing_field, not_found
 from issuance.dialects.acbr.inputs import CompanyQuery, EnvironmentField, Input, TaxIdField, validated
@@ -134,7 +134,7 @@ class OnePiece(DistributionView):
 class PieceXml(DistributionView):
     def get(self, request: Request, id: str) -> HttpResponse:
         piece = self.piece(id)
-        return file_response(bytes(piece.content), files.XML, files.name_of(piece, DocumentKind.NFE))
+        return files.xml_response(piece, DocumentKind.NFE)
 
 
 class PiecePdf(DistributionView):
@@ -167,13 +167,9 @@ class OneManifestation(DistributionView):
 
 class Unmanifested(DistributionView):
     def get(self, request: Request) -> Response:
-        unsaid = ["", Manifestation.AWARENESS] if self.query(UnmanifestedQuery)["conclusiva"] else [""]
-        notes = vouched_records(self.listed_company()).filter(
-            kind=DocumentKind.NFE,
-            status=Situation.AUTHORIZED,
-            roles__contains=Role.RECIPIENT,
-            manifestation__in=unsaid,
-        )
+        profile = self.listed_company()
+        waiting = unmanifested(profile, conclusively=self.query(UnmanifestedQuery)["conclusiva"])
+        notes = vouched_records(profile).filter(waiting, kind=DocumentKind.NFE, status=Situation.AUTHORIZED)
         return self.page(notes.order_by("-version"), answers.describe_note)
 
 

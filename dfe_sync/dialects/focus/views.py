@@ -10,18 +10,17 @@ from accounts.outbox.webhooks import publish_many
 from dfe_sync.dialects import files
 from dfe_sync.dialects.focus import presenters
 from dfe_sync.dialects.native.presenters import MANIFESTATIONS
-from dfe_sync.dialects.records import confirmed_events
+from dfe_sync.dialects.records import confirmed_events, unmanifested
 from dfe_sync.dialects.webhooks import focus_notice
 from dfe_sync.documents.reading import kind_of
 from dfe_sync.lookups.by_key import clean_key
 from dfe_sync.lookups.manifestation import manifest, manifestations
-from dfe_sync.models import DocumentKind, Manifestation, Piece, Received, Role
+from dfe_sync.models import DocumentKind, Manifestation, Piece, Received
 from issuance.dialects.focus import errors, hooks, parameters, paths
 from issuance.dialects.focus.files import FileView, no_such_file
 from issuance.dialects.focus.unserved import Unserved
 from issuance.dialects.focus.urls import file_route, route
 from issuance.dialects.focus.views import FocusView
-from issuance.dialects.views import file_response
 from issuance.models import Outcome
 
 PAGE = 100
@@ -61,8 +60,9 @@ class Listing(CollectionView):
         after = parameters.optional_number(request.query_params, "versao", digits=18) or 0
         records = self.records.filter(version__gt=after)
         if self.kind == DocumentKind.NFE and (self.flag("pendente") or self.flag("pendente_ciencia")):
-            unsaid = [""] if self.flag("pendente_ciencia") else ["", Manifestation.AWARENESS]
-            records = records.filter(manifestation__in=unsaid, roles__contains=Role.RECIPIENT)
+            records = records.filter(
+                unmanifested(self.profile, conclusively=not self.flag("pendente_ciencia"))
+            )
         page = list(records.order_by("version")[:PAGE])
         complete = self.kind == DocumentKind.NFSE and self.flag("completa")
         headers = {
@@ -88,7 +88,7 @@ class Summary(CollectionView):
 class Xml(CollectionView):
     def get(self, request: Request, key: str) -> HttpResponse:
         _, piece = self.complete_record(key)
-        return file_response(bytes(piece.content), files.XML, files.name_of(piece, self.kind))
+        return files.xml_response(piece, self.kind)
 
 
 class EventXml(CollectionView):
@@ -96,7 +96,7 @@ class EventXml(CollectionView):
         event = presenters.latest_event(self.record(key), name)
         if event is None:
             raise errors.not_found("Este evento não foi recebido para o documento")
-        return file_response(bytes(event.content), files.XML, files.name_of(event, self.kind))
+        return files.xml_response(event, self.kind)
 
 
 class PdfRedirect(CollectionView):

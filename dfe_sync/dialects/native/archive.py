@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import chain
+from typing import Any
 
+from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework import serializers
@@ -57,8 +59,11 @@ class Archive(NativeView):
 def received_xml(profile: Profile, start: datetime, end: datetime) -> Iterator[Entry]:
     """Each note's best copy and its events. What Carimbo itself issued is in the archive already."""
     records = Received.objects.filter(profile=profile).exclude(trust=Trust.REFUTED)
-    needed = records.only("key", "kind", "issued_at", "piece", "roles", "origin", "issuer_tax_id")
-    for page in archives.in_pages(needed, start, end):
+    needed: QuerySet[Any] = records.only(
+        "key", "kind", "issued_at", "piece", "roles", "origin", "issuer_tax_id"
+    )
+    pages: Iterator[list[Any]] = archives.in_pages(needed, start, end)
+    for page in pages:
         own = [record.key for record in page if record.issuer_tax_id == profile.company.tax_id]
         issued_here = set(
             Attempt.objects.filter(profile=profile, key__in=own)

@@ -59,7 +59,7 @@ class KeyView(NativeView):
 
     def stored(self) -> Received | None:
         company, credential = parse_id(self.company_id, "emp"), self.credential
-        return company and _stored(self.key, company, credential.account_id, credential.environment)
+        return _stored(self.key, company, credential.account_id, credential.environment) if company else None
 
     def record(self) -> Received:
         """From the database, or else from the authority."""
@@ -97,7 +97,7 @@ class KeyView(NativeView):
         if pdf:
             response = file_response(pdf, files.PDF, files.name_of(piece, record.kind, "pdf"))
         else:
-            response = file_response(bytes(piece.content), files.XML, files.name_of(piece, record.kind))
+            response = files.xml_response(piece, record.kind)
         response["Carimbo-Confirmado"] = str(piece.confirmed).lower()
         return response
 
@@ -137,10 +137,8 @@ class Events(KeyView):
 
 class EventXml(KeyView):
     def event(self) -> tuple[Received, Piece]:
-        record = self.stored_record()
-        for event in (
-            record.pieces().filter(pk=parse_id(self.kwargs["event_id"], "eve")).exclude(event_type="")
-        ):
+        record, pk = self.stored_record(), parse_id(self.kwargs["event_id"], "eve")
+        for event in record.pieces().filter(pk=pk).exclude(event_type="") if pk else ():
             return record, event
         raise not_found("Evento não encontrado.")
 

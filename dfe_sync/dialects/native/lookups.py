@@ -161,7 +161,7 @@ class KeyLists(CreatingView):
 class KeyListDetail(NativeView):
     def get(self, request: Request, list_id: str) -> Response:
         """Mostra como está cada chave de uma consulta. Nada é pedido à SEFAZ."""
-        lists = KeyList.objects.filter(pk=parse_id(list_id, "con"), profile__in=self.profiles)
-        for asked in lists.select_related("profile__company"):
+        lists = KeyList.objects.filter(profile__in=self.profiles).select_related("profile__company")
+        for asked in lists.filter(pk=pk) if (pk := parse_id(list_id, "con")) else ():
             return Response(present_list(asked, standing(asked)))
         raise not_found("Consulta não encontrada.")
