@@ -137,7 +137,7 @@ Q_CLUSTER = {
 # Django
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "fiscal_project.console.apps.ConsoleConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
@@ -183,6 +183,7 @@ WHITENOISE_USE_FINDERS = True  # no collectstatic step
 LANGUAGE_CODE = "pt-br"
 LANGUAGES = [("pt-br", "Português"), ("en", "English")]
 LOCALE_PATHS = [PACKAGE_DIR / "locale"]
+FORMAT_MODULE_PATH = "fiscal_project.console.formats"
 TIME_ZONE = "America/Sao_Paulo"
 USE_TZ = True
 

@@ -1,5 +1,6 @@
 from accounts.models.companies import Certificate, Company, Logo, Profile, Realm
 from accounts.models.credentials import Credential
+from accounts.models.heartbeats import Heartbeat
 from accounts.models.idempotency import IdempotencyRecord, IdempotencyRepeat
 from accounts.models.installation import Installation, SecondFactor, Tally
 from accounts.models.outbox import Delivery, DeliveryTry, Endpoint, Mail
@@ -19,6 +20,7 @@ __all__ = [
     "Endpoint",
     "Environment",
     "ExpiryReminder",
+    "Heartbeat",
     "IdempotencyRecord",
     "IdempotencyRepeat",
     "Installation",

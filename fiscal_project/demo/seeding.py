@@ -17,6 +17,7 @@ from accounts.credentials import create_credential, focus_token
 from accounts.database import close_pools
 from accounts.models import Account, Credential, Environment, Profile, User
 from fiscal_project.console.portal import sandbox
+from fiscal_project.demo import history
 from fiscal_project.demo.companies import ACCOUNTS, CARRIER, SERVICE_DEFAULTS
 from issuance.engine.probes import ask_status
 from issuance.engine.refusals import TooSoon
@@ -42,8 +43,10 @@ def seed(folder: Path) -> dict[str, Any]:
     ):
         with suppress(TooSoon):
             ask_status(profile, Kind.NFE)
+    access = dict(json.loads(kept.read_text()))
+    history.make_once(access["accounts"][0])
     close_pools()
-    return dict(json.loads(kept.read_text()))
+    return access
 
 
 def write_private(path: Path, content: dict[str, Any]) -> None:

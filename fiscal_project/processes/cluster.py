@@ -18,6 +18,7 @@ from django_q.cluster import Cluster
 from django_q.conf import Conf
 from django_q.tasks import async_task
 
+from accounts.models.heartbeats import BEAT_SECONDS, beat
 from accounts.work.jobs import Job, all_jobs, finish_running
 
 SHIFT_SECONDS = 600  # well inside the task timeout
@@ -72,7 +73,7 @@ def run() -> bool:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: setattr(stopping, "value", 1))
     cluster.start()
-    database_up_since = time.monotonic()
+    database_up_since = next_beat = time.monotonic()
     while not stopping.value:
         if not cluster.sentinel.is_alive():
             return False
@@ -83,6 +84,9 @@ def run() -> bool:
             if not _shift_is_running() and not get_broker().queue_size():
                 async_task(f"{__name__}.shift")
                 time.sleep(Conf.POLL)
+            if _shift_is_running() and time.monotonic() >= next_beat:
+                next_beat = time.monotonic() + BEAT_SECONDS
+                beat(Conf.CLUSTER_NAME)
         except DatabaseError:
             database_up_since = time.monotonic()
         close_old_connections()

@@ -11,6 +11,7 @@ from accounts.encryption import EncryptedField
 from accounts.models import Profile
 from accounts.work.leases import Leased
 from issuance.models.base import KINDS, FiscalRecord, FiscalRecords, Message
+from issuance.models.names import SearchNameField
 
 AUTOMATIC_PREFIX = "~auto:"
 
@@ -88,6 +89,7 @@ class Document(FiscalRecord):
     total = models.DecimalField(_("total"), max_digits=17, decimal_places=2)
     recipient_tax_id = models.CharField(_("recipient's CNPJ or CPF"), max_length=40, blank=True)
     recipient_name = models.TextField(_("recipient"), blank=True)
+    recipient_search = SearchNameField(source="recipient_name")
     recipient_emails = models.JSONField(_("recipient's e-mail"), default=list)
     competence = models.CharField(_("competence"), max_length=10, blank=True)
     replaces_key = models.CharField(_("key of the invoice that it substitutes"), max_length=50, blank=True)
@@ -100,6 +102,15 @@ class Document(FiscalRecord):
         indexes = [
             models.Index(fields=["profile", "issued_at"], name="document_period"),
             models.Index(fields=["status", "id"], condition=~Q(status="authorized"), name="document_unusual"),
+            # Partial, so that a sale to an unnamed consumer pays for neither.
+            models.Index(
+                fields=["recipient_tax_id", "id"],
+                condition=Q(recipient_tax_id__gt=""),
+                name="document_customer",
+            ),
+            models.Index(
+                fields=["recipient_search", "id"], condition=Q(recipient_search__gt=""), name="document_name"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -142,6 +153,7 @@ class Attempt(Message):
             *(index.clone() for index in Leased.Meta.indexes),
             models.Index(fields=["key"], name="attempt_key"),
             models.Index(fields=["query_key"], condition=Q(kind="nfse"), name="attempt_dps"),
+            models.Index(fields=["protocol"], condition=Q(kind="nfse"), name="attempt_nfse_number"),
             models.Index(fields=["state"], condition=~Q(state="authorized"), name="attempt_unusual"),
         ]
 

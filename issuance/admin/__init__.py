@@ -1,0 +1,3 @@
+from issuance.admin import batches, messages, numbering, references
+
+__all__ = ["batches", "messages", "numbering", "references"]
