@@ -18,6 +18,7 @@ class ConsoleSite(admin.AdminSite):
     index_title = _("Dashboard")
     index_template = "admin/console/dashboard.html"
     site_url = None
+    enable_nav_sidebar = False  # the lists need its width; the menu is on the dashboard
 
     def has_permission(self, request: HttpRequest) -> bool:
         """The admin shows every account, so a client's user is kept out whatever flags it has."""

@@ -133,7 +133,7 @@ class ExchangeAdmin(XmlAdmin):
 
 @admin.register(Health)
 class HealthAdmin(ConsoleAdmin):
-    list_display = ("__str__", "realm", "standing", "since", "message")
+    list_display = ("name", "realm", "standing", "since", "message")
     fields = (
         "authorizer",
         "kind",
@@ -154,6 +154,10 @@ class HealthAdmin(ConsoleAdmin):
             BAD,
         ),
     )
+
+    @admin.display(description=_("authorizer"))
+    def name(self, row: Health) -> str:
+        return str(row)
 
     @admin.display(description=_("state"))
     def standing(self, row: Health) -> str:

@@ -90,6 +90,7 @@ class Timeline:
             detail = entry.detail
             step = _request(entry, detail["method"], detail["path"], detail["status"])
             step.bodies = _bodies(detail.get("body"), detail.get("response"))
+            step.text = _complaint(detail.get("response")) if step.tone == BAD else ""
             if snapshot := keyed.get(entry.request_id):
                 step.links = [_snapshot_link(snapshot)]
             yield step
@@ -101,7 +102,7 @@ class Timeline:
         )
         for row in self._newest(refusals):
             step = _request(row, row.method, row.path, row.status)
-            step.text = _("Refused before anything was made.")
+            step.text = f"{_('Refused before anything was made.')} {_complaint(row.response_body)}"
             step.bodies = _bodies(row.request_body, row.response_body)
             yield step
 
@@ -178,6 +179,14 @@ def _request(
 ) -> Step:
     tone = BAD if status >= 400 else NEUTRAL
     return Step(_began(row), CLIENT, f"{method} {path}", tone, f"HTTP {status}", request_id=row.request_id)
+
+
+def _complaint(answer: Any) -> str:
+    """The message of an error, in any of the three dialects."""
+    if not isinstance(answer, dict):
+        return ""
+    inner = _complaint(answer.get("erro") or answer.get("error"))
+    return inner or str(answer.get("mensagem") or answer.get("message") or "")
 
 
 def _bodies(sent: Any, answered: Any) -> list[tuple[Any, str]]:

@@ -3,6 +3,7 @@ import accounts.ids
 import django.db.models.deletion
 import django.utils.timezone
 import issuance.models.documents
+import issuance.models.names
 from django.db import migrations, models
 
 
@@ -159,6 +160,7 @@ class Migration(migrations.Migration):
                 ('total', models.DecimalField(decimal_places=2, max_digits=17, verbose_name='total')),
                 ('recipient_tax_id', models.CharField(blank=True, max_length=40, verbose_name="recipient's CNPJ or CPF")),
                 ('recipient_name', models.TextField(blank=True, verbose_name='recipient')),
+                ('recipient_search', issuance.models.names.SearchNameField(default='', editable=False, max_length=40, source='recipient_name')),
                 ('recipient_emails', models.JSONField(default=list, verbose_name="recipient's e-mail")),
                 ('competence', models.CharField(blank=True, max_length=10, verbose_name='competence')),
                 ('replaces_key', models.CharField(blank=True, max_length=50, verbose_name='key of the invoice that it substitutes')),
@@ -409,6 +411,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='attempt',
+            index=models.Index(condition=models.Q(('kind', 'nfse')), fields=['protocol'], name='attempt_nfse_number'),
+        ),
+        migrations.AddIndex(
+            model_name='attempt',
             index=models.Index(condition=models.Q(('state', 'authorized'), _negated=True), fields=['state'], name='attempt_unusual'),
         ),
         migrations.AddIndex(
@@ -446,6 +452,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='document',
             index=models.Index(condition=models.Q(('status', 'authorized'), _negated=True), fields=['status', 'id'], name='document_unusual'),
+        ),
+        migrations.AddIndex(
+            model_name='document',
+            index=models.Index(condition=models.Q(('recipient_tax_id__gt', '')), fields=['recipient_tax_id', 'id'], name='document_customer'),
+        ),
+        migrations.AddIndex(
+            model_name='document',
+            index=models.Index(condition=models.Q(('recipient_search__gt', '')), fields=['recipient_search', 'id'], name='document_name'),
         ),
         migrations.AddIndex(
             model_name='batchrow',

@@ -84,7 +84,7 @@ def test_a_rejected_offline_note_is_corrected_under_its_key(factory, authority, 
     authority.clear_faults()
     authority.fault("authorization", "reject", count=1)
     clock.run(minutes=2)
-    assert "1 Offline notes that were rejected" in text_of(operator.get("/admin/"))
+    assert "Offline notes that were rejected: 1" in text_of(operator.get("/admin/"))
     reference = document.reference
     asked = operator.get(admin_url(reference, "operate", reference.pk, "correct_offline"))
     assert "O NCM do item não existe" in text_of(asked)

@@ -40,8 +40,8 @@ def assert_in_order(text, *parts):
 def attention(support):
     """Each line of the dashboard's first section, and where it leads."""
     section = support.get("/admin/").content.decode().partition('class="attention"')[2].partition("</ul>")[0]
-    found = re.findall(r'href="([^"]+)"><span class="count">([^<]+)</span> ([^<]+)', section)
-    return {label: (count, url) for url, count, label in found}
+    found = re.findall(r'href="([^"]+)">([^<]+): <span class="count">([^<]+)', section)
+    return {label: (count, url) for url, label, count in found}
 
 
 def test_the_timeline_tells_each_story_in_order(cast, support):
@@ -57,7 +57,12 @@ def test_the_timeline_tells_each_story_in_order(cast, support):
     )
     assert_in_order(
         timeline_of(support, "demopedido2"),
-        *("it may have arrived", "queried at SP authorized", "HTTP 422", "Correction letter registered"),
+        *(
+            "it may have arrived",
+            "queried at SP authorized",
+            "HTTP 422 A nota fiscal já foi autorizada",
+            "Correction letter registered",
+        ),
         "E-mail: compras@example.com sent",
     )
     assert_in_order(
