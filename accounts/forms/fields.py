@@ -66,7 +66,7 @@ class WholeNumberField(forms.IntegerField):
         return int(PUNCTUATION.sub("", text)) if text else None
 
 
-class SecretField(TextField):
+class SecretField(forms.CharField):
     """Comes back when the form has an error. Give it no initial value: what is stored is never shown."""
 
     widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)

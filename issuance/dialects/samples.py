@@ -120,7 +120,7 @@ def focus_service(profile: Profile) -> Body:
 def acbr_note(profile: Profile, kind: str = Kind.NFE) -> Body:
     """POST /nfe or /nfce, dated now."""
     company = profile.company
-    series, number = _spare_number(profile, kind)
+    series, number = spare_number(profile, kind)
     taxes: Body = {
         "ICMS": {"ICMSSN102": {"orig": 0, "CSOSN": "102"}},
         "PIS": {"PISNT": {"CST": "07"}},
@@ -206,7 +206,7 @@ def _tax_shares(profile: Profile) -> Body:
     return dict.fromkeys(SHARE_KEYS, "5.00") if missing.intersection(SHARE_KEYS) else {}
 
 
-def _spare_number(profile: Profile, kind: str) -> tuple[int, int]:
+def spare_number(profile: Profile, kind: str) -> tuple[int, int]:
     """ACBr's caller numbers its notes. In the last series, the counter cannot get to the number first."""
     series = 969 if profile.company.is_person else 889
     counter = profile.counters.filter(realm=profile.realm, kind=kind, series=series).first()

@@ -44,7 +44,7 @@ class Visitor:
         """The form that has that button, or else the page's last. None unticks a box."""
         forms = self.page.xpath("//main//form[@method='post']")
         form = next(each for each in reversed(forms) if button is None or button in each.text_content())
-        assert not typed.keys() - set(form.inputs.keys()) - {"action"}
+        assert not typed.keys() - set(form.inputs.keys()) - {"action", "add"}
         values = {
             name: value for name, value in (dict(form.form_values()) | typed).items() if value is not None
         }

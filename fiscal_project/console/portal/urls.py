@@ -9,12 +9,15 @@ from fiscal_project.console.portal.views import (
     issued,
     people,
     readiness,
+    received,
     settings,
+    sources,
 )
 
 app_name = "portal"
 COMPANY = "conta/empresas/<int:profile_id>"
 DOCUMENT = "conta/emitidas/<uuid:document_id>"
+RECORD = "conta/recebidas/<uuid:record_id>"
 
 urlpatterns = [
     re_path(r"^(?:conta)?\Z", RedirectView.as_view(pattern_name="portal:home")),
@@ -35,6 +38,9 @@ urlpatterns = [
     path(f"{COMPANY}/cadastro", settings.registration, name="registration"),
     path(f"{COMPANY}/documentos", settings.issuing, name="issuing"),
     path(f"{COMPANY}/recebimento", settings.downloading, name="downloading"),
+    path(f"{COMPANY}/fontes/nova/<slug:kind>", sources.new_source, name="new-source"),
+    path(f"{COMPANY}/fontes/<uuid:source_id>", sources.source, name="source"),
+    path(f"{COMPANY}/fontes/<uuid:source_id>/remover", sources.remove, name="remove-source"),
     path(f"{COMPANY}/verificacao", readiness.readiness, name="readiness"),
     path(f"{COMPANY}/teste", readiness.issue_test, name="issue-test"),
     path(f"{COMPANY}/credenciais", credentials.access, name="access"),
@@ -47,6 +53,10 @@ urlpatterns = [
     path(f"{DOCUMENT}/xml", issued.document_file, {"extension": "xml"}, name="document-xml"),
     path(f"{DOCUMENT}/pdf", issued.document_file, {"extension": "pdf"}, name="document-pdf"),
     path(f"{DOCUMENT}/eventos/<uuid:event_id>", issued.event_file, name="event-xml"),
+    path("conta/recebidas", received.records, name="received"),
+    path(RECORD, received.record, name="record"),
+    path(f"{RECORD}/xml/<uuid:piece_id>", received.record_xml, name="record-xml"),
+    path(f"{RECORD}/pdf", received.record_pdf, name="record-pdf"),
     path("conta/planilhas", batches.batches, name="batches"),
     path("conta/planilhas/modelo.<slug:extension>", batches.template, name="template"),
     path("conta/planilhas/<uuid:batch_id>", batches.batch, name="batch"),

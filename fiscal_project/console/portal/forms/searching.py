@@ -1,17 +1,18 @@
 """Choosing a company, and narrowing a list of documents."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import QuerySet
-from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from accounts.forms.fields import SectionedForm, TextField
 from accounts.models import Profile
+from dfe_sync.dialects.native.listing import midnight
+from issuance.layouts import tax_ids
 
 EARLIEST, LATEST = date(2000, 1, 1), date(2999, 12, 31)
 
@@ -67,8 +68,14 @@ class SearchForm(SectionedForm):
     def period(self) -> tuple[datetime, datetime]:
         """From the first instant until just before the second."""
         first, last = self.cleaned_data["start"] or EARLIEST, self.cleaned_data["end"] or LATEST
-        zone = timezone.get_current_timezone()
-        return datetime.combine(first, time(), zone), datetime.combine(last + timedelta(days=1), time(), zone)
+        profile = self.cleaned_data["company"]
+        return midnight(profile, first), midnight(profile, last + timedelta(days=1))
+
+    @property
+    def key(self) -> str:
+        """The search box, when it holds an access key."""
+        compact = tax_ids.clean(self.cleaned_data["q"])
+        return compact if len(compact) in (44, 50) else ""
 
     def narrow(self, documents: QuerySet[Any]) -> QuerySet[Any]:
         """By everything but the search box."""

@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from accounts.audit import audit
@@ -133,6 +134,6 @@ def revocation(request: MemberRequest, credential_id: int) -> HttpResponse:
         "title": _("Revoke %(name)s?") % {"name": f"{credential} ({credential.get_environment_display()})"},
         "text": _("Systems that use it are refused from this moment. This cannot be undone."),
         "button": _("Revoke"),
-        "back": "portal:credentials",
+        "back": reverse("portal:credentials"),
     }
     return render(request, "portal/confirm.html", context)

@@ -17,6 +17,7 @@ from issuance.engine import archives, file_names, files, printouts
 from issuance.layouts import tax_ids
 from issuance.layouts.drafts import Kind
 from issuance.layouts.printing import PrintError
+from issuance.layouts.times import zone_of
 from issuance.models import Attempt, Document, Outcome, Status
 from issuance.models.base import KINDS
 
@@ -50,15 +51,17 @@ def documents(request: MemberRequest) -> HttpResponseBase:
     if "zip" in request.GET:
         entries = archives.issued_xml(profile, *form.period, [kind] if kind else tuple(Kind))
         return download_zip(entries, f"{profile.company.tax_id}-emitidas.zip")
-    if len(key := tax_ids.clean(typed)) in (44, 50):  # a key is found whichever company is chosen
-        by_key = Attempt.objects.filter(key=key, profile__company__account=request.account)
+    if form.key:  # a key is found whichever company is chosen
+        by_key = Attempt.objects.filter(key=form.key, profile__company__account=request.account)
         if found := by_key.order_by("pk").values_list("document", flat=True).last():
             return redirect("portal:document", found)
     rows = form.narrow(Document.objects.filter(current_for__isnull=False))
     rows = rows.filter(_matching(typed)) if typed else rows
     rows = rows.select_related("reference", "attempt").order_by("-issued_at", "-pk")
     page = page_of(request, rows.only(*LISTED, "attempt__series", "attempt__number", "attempt__protocol"))
-    return render(request, "portal/issued.html", {"form": form, "page": page})
+    return render(
+        request, "portal/issued.html", {"form": form, "page": page, "zone": zone_of(profile.company.state)}
+    )
 
 
 @member_page
@@ -69,6 +72,7 @@ def document(request: MemberRequest, document_id: UUID) -> HttpResponse:
     context = {
         "document": found,
         "profile": found.profile,
+        "zone": zone_of(found.profile.company.state),
         "has_files": bool(found.attempt.receipt or found.attempt.offline),
         "explanation": found.status != Status.AUTHORIZED and explain(found.attempt.code),
         "events": found.events.filter(state=Outcome.REGISTERED).order_by("pk"),

@@ -5,6 +5,7 @@ from django.contrib.auth import update_session_auth_hash
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
@@ -54,7 +55,7 @@ def remove(request: MemberRequest, user_id: int) -> HttpResponse:
             "They are signed out at once. Credentials that they have seen keep working: rotate those too."
         ),
         "button": _("Remove"),
-        "back": "portal:people",
+        "back": reverse("portal:people"),
     }
     return render(request, "portal/confirm.html", context)
 

@@ -15,10 +15,13 @@ from accounts.companies.registry import change_registration, change_settings
 from accounts.forms.certificates import RenewalForm
 from accounts.models import Environment, Profile
 from accounts.templatetags.brazil import day
+from dfe_sync.models import Service
+from dfe_sync.streams.status import status_of
 from fiscal_project.console.portal.access import MemberRequest, company_page, posted
 from fiscal_project.console.portal.forms.downloading import DownloadingForm
 from fiscal_project.console.portal.forms.issuing import IssuingForm
 from fiscal_project.console.portal.forms.registration import RegistrationForm
+from fiscal_project.console.portal.forms.sources import KINDS
 from fiscal_project.console.portal.steps import render_step, saved, url_of
 
 
@@ -80,5 +83,13 @@ def downloading(request: MemberRequest, profile: Profile) -> HttpResponse:
         with transaction.atomic():
             form.save()
             audit(request.user, "company.downloading_changed", profile, **form.cleaned_data)
+        if (kind := request.POST.get("add")) in KINDS:
+            return redirect("portal:new-source", profile.pk, kind)
         return saved(request, profile, "readiness")
-    return render_step(request, profile, "downloading", form=form)
+    streams = [
+        {"name": Service(each.service).label, "status": each} for each in status_of(profile) if each.enabled
+    ]
+    sources = profile.sources.filter(kind__in=KINDS).order_by("pk")
+    return render_step(
+        request, profile, "downloading", form=form, streams=streams, sources=sources, source_kinds=KINDS
+    )
