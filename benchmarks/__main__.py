@@ -1,32 +1,39 @@
-"""Times Carimbo through its API, beside a peer or baseline in the same run. Loopback only."""
+"""Times Carimbo as its users call it, beside a peer or baseline in the same run. Loopback only."""
 
 import argparse
 import os
-import random
-import tempfile
+import subprocess
+import sys
 
-from benchmarks import one_note
-from tests.running_demo import running_demo
-
-WORKLOADS = {"one-note": one_note.run}
+# Each is a module with `run(bench)`, which yields rows. The second group takes too long to repeat on SQLite.
+ON_BOTH = ["one_note"]
+ON_POSTGRESQL = []
 
 
 def main():
+    known = ON_BOTH + ON_POSTGRESQL
     parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
-    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"default: {' '.join(WORKLOADS)}")
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"default: {' '.join(known)}")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", choices=["postgresql", "sqlite"])
     options = parser.parse_args()
-    if unknown := set(options.workloads) - set(WORKLOADS):
+    if unknown := set(options.workloads) - set(known):
         parser.error(f"no such workload: {', '.join(unknown)}")
 
-    databases = {"PostgreSQL": os.environ["DATABASE_URL"]} if os.environ.get("DATABASE_URL") else {}
-    for name, server in {**databases, "SQLite": ""}.items():
+    server, failed = os.environ.get("DATABASE_URL", ""), []
+    for name, url, usual in (("PostgreSQL", server, known), ("SQLite", "", ON_BOTH)):
+        if options.only not in (None, name.lower()) or (name == "PostgreSQL" and not server):
+            continue
         print(f"\n## {name}, seed {options.seed}\n")
-        print("| Workload | Median | p95 | Against | Ratio | Target |\n|---|---|---|---|---|---|")
-        with tempfile.TemporaryDirectory() as folder, running_demo(folder, server) as demo:
-            for workload in options.workloads or WORKLOADS:
-                for row in WORKLOADS[workload](demo, random.Random(options.seed)):
-                    print(f"| {' | '.join(row)} |", flush=True)
+        print(
+            "| Workload | Measured | p95 | Against | Ratio | Target |\n|---|---|---|---|---|---|", flush=True
+        )
+        for workload in options.workloads or usual:
+            command = [sys.executable, "-m", "benchmarks.bench", workload, str(options.seed)]
+            if subprocess.run(command, env={**os.environ, "DATABASE_URL": url}).returncode:
+                failed.append(f"{workload} on {name}")
+    if failed:
+        sys.exit(f"Did not finish: {', '.join(failed)}")
 
 
 main()

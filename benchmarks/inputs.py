@@ -4,6 +4,7 @@ import json
 from decimal import Decimal
 
 from tests.bodies import acbr_note, focus_item, focus_note
+from tests.service_bodies import native
 
 WORDS = ["Caderno", "Lápis", "Régua", "Papel", "azul", "pautado", "reciclado", "A4", "caixa", "& cia", "nº 2"]
 
@@ -47,3 +48,9 @@ def acbr_body(rng, company, number, kind="nfe", items=5, series=2):
     note["total"]["ICMSTot"].update(vProd=total, vNF=total)
     note["pag"]["detPag"][0]["vPag"] = total
     return json.dumps(body, default=float).encode()
+
+
+def native_body(rng, company, number):
+    description, _, price = next(_goods(rng, 1))
+    named = {"empresa_id": company["id"], "referencia": f"nfse-{number}"}
+    return json.dumps(native(**named, valor=str(price), servico={"descricao": description})).encode()

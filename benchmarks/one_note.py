@@ -1,37 +1,29 @@
 """One client, a 5-item note, from the HTTP request to authorized and committed."""
 
-import base64
 from collections import defaultdict
 
-from benchmarks.inputs import acbr_body, focus_body
-from benchmarks.timing import Api, Times, milliseconds
+from accounts.models import Profile
+from benchmarks.inputs import acbr_body, focus_body, native_body
+from benchmarks.timing import Row, Times, at_least, at_most, duration
 from tests.simulator.pynfe_client import PyNFeClient
 
 # Each round runs every contender, so that the machine's moods fall on all alike.
 ROUNDS, NOTES_A_ROUND, WARM_UP = 20, 10, 2
+SERVICE = "native NFS-e with an Idempotency-Key"
 
 
-def focus_api(demo, token):
-    return Api(demo, {"Authorization": f"Basic {base64.b64encode(f'{token}:'.encode()).decode()}"})
-
-
-def make_synchronous(demo, company):
-    master = focus_api(demo, demo.account["focus_master_token"])
-    [record] = master.call("GET", f"/v2/empresas?cnpj={company['cnpj']}")
-    master.call("PUT", f"/v2/empresas/{record['id']}", b'{"nfe_sincrono_homologacao": true}')
-
-
-def run(demo, rng):
-    shop = demo.account["companies"][0]
-    make_synchronous(demo, shop)
-    focus, acbr = focus_api(demo, shop["focus_token"]), Api(demo, demo.acbr_headers())
-    url = demo.simulator("GET", "/endpoints")["authorization"]
+def run(bench):
+    rng, shop = bench.rng, bench.shop
+    Profile.objects.filter(company__tax_id=shop["cnpj"]).update(synchronous_nfe=True)
+    focus, acbr, native = bench.focus(shop["focus_token"]), bench.acbr(), bench.native()
+    url = bench.demo.simulator("GET", "/endpoints")["authorization"]
     pynfe = PyNFeClient(shop["certificate"], shop["certificate_password"], url, series=3)
     requests = {
         "Focus NF-e": lambda n: (focus, f"/v2/nfe?ref=nfe{n}", focus_body(rng, shop)),
         "Focus NFC-e": lambda n: (focus, f"/v2/nfce?ref=nfce{n}", focus_body(rng, shop, "nfce")),
         "ACBr NF-e": lambda n: (acbr, "/nfe", acbr_body(rng, shop, n)),
         "ACBr NFC-e": lambda n: (acbr, "/nfce", acbr_body(rng, shop, n, "nfce")),
+        SERVICE: lambda n: (native, "/v1/nfse", native_body(rng, shop, n), {"Idempotency-Key": f"key-{n}"}),
     }
 
     times = defaultdict(Times)
@@ -43,16 +35,16 @@ def run(demo, rng):
             times["PyNFe"].measure(pynfe.issue, number)
         for name, request in requests.items():
             for number in range(first, first + NOTES_A_ROUND):
-                api, path, body = request(number)
-                answer = times[name].measure(api.call, "POST", path, body)
-                assert answer.get("status") == "autorizado", answer
+                api, *arguments = request(number)
+                answer = times[name].measure(api.call, "POST", *arguments)
+                assert answer.get("status") in ("autorizado", "autorizada"), answer
 
-    peer = times.pop("PyNFe").median
+    peer, service = times.pop("PyNFe").median, times.pop(SERVICE)
     for name, each in times.items():
-        yield (
-            f"One note, {name}",
-            *each.cells(),
-            f"PyNFe, {milliseconds(peer)}",
-            f"{peer / each.median:.1f}x",
-            "12x",
+        yield Row(
+            f"One note, {name}", *each.cells(), f"PyNFe, {duration(peer)}", *at_least(peer / each.median, 12)
         )
+    goods = times["Focus NF-e"].median
+    yield Row(
+        f"One {SERVICE}", *service.cells(), "that Focus NF-e", *at_most(service.median / goods, 1, "{:.2f}x")
+    )

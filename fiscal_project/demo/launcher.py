@@ -37,7 +37,7 @@ def main(arguments: list[str]) -> None:
 def _run(folder: Path, port: int) -> None:
     port, control_port, tls_port = (ensure_free(HOST, each) for each in (port, port + 1, 0))
     base_url, simulator_url = f"http://{HOST}:{port}", f"http://{HOST}:{control_port}"
-    os.environ.update(_environment(folder, base_url, simulator_url, f"https://{HOST}:{tls_port}"))
+    os.environ.update(environment(folder, base_url, simulator_url, f"https://{HOST}:{tls_port}"))
     with Supervisor() as supervisor:
         ports = ["--port", str(control_port), "--tls-port", str(tls_port)]
         supervisor.start(Child(["simulator", "--data-dir", str(folder / "simulator"), *ports], quiet=True))
@@ -57,7 +57,7 @@ def _run(folder: Path, port: int) -> None:
         supervisor.keep_alive()
 
 
-def _environment(folder: Path, base_url: str, control_url: str, tls_url: str) -> dict[str, str]:
+def environment(folder: Path, base_url: str, control_url: str, tls_url: str) -> dict[str, str]:
     contact = dict(TECHNICAL_CONTACT)
     csrt = f"PR={contact.pop('csrt_id')}:{contact.pop('csrt')}"
     return {
