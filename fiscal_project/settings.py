@@ -144,6 +144,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "rest_framework",
+    "drf_spectacular_sidecar",  # Swagger UI's files
     "fiscal_project",  # ahead of django_q, whose qcluster command it replaces
     "django_q",
     "accounts",
@@ -187,6 +188,7 @@ FORMAT_MODULE_PATH = "fiscal_project.console.formats"
 TIME_ZONE = "America/Sao_Paulo"
 USE_TZ = True
 
+API_APPS = ["issuance"]  # each describes its routes in dialects/<dialect>/openapi
 REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

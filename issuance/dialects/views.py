@@ -24,6 +24,7 @@ from accounts.models import Credential, Environment, RefusedRequest
 from accounts.requests import redacted, request_id, storable
 from accounts.statements import insert
 from issuance.dialects.rate_limit import count_request
+from issuance.dialects.browsing.visits import Answered, Visit, from_browser
 from issuance.models import HistoryEntry, Reference
 
 READING = ("GET", "HEAD", "OPTIONS")
@@ -64,6 +65,8 @@ def file_response(content: bytes, content_type: str, name: str) -> HttpResponse:
         "Content-Disposition": content_disposition_header(False, name) or "",
         "Cache-Control": "private",
     }
+    if content_type == "application/xml":  # it may be a stranger's, and browsers run an XML file's scripts
+        headers["Content-Security-Policy"] = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
     return HttpResponse(content, content_type, headers=headers)
 
 
@@ -85,10 +88,17 @@ class DialectView(APIView):
     # Set by a view once it knows them: the reference that the request is about, or just the text that was sent.
     reference: Reference | None = None
     reference_value = ""
+    # Set for a browser, which the browsable API serves.
+    visit: Visit | None = None
+    only_forms = False
 
     def authenticate(self, request: Request) -> Credential | None:
         """The caller's credential, or raise. None on the routes that need none."""
         raise NotImplementedError
+
+    def session_credential(self, visit: Visit) -> Credential:
+        """What a signed-in person acts as. Raises Refused."""
+        return visit.credential(self.dialect)
 
     def error_response(self, error: Exception) -> HttpResponseBase | None:
         """None for an exception that the dialect has no answer for."""
@@ -130,14 +140,23 @@ class DialectView(APIView):
     def perform_authentication(self, request: Request) -> None:
         translation.activate("pt-br")  # API messages are in Portuguese, whatever the client's language
         request.auth = None
-        if credential := self.authenticate(request):
+        if self.serves_browser(request):
+            from issuance.dialects.browsing.serving import admit  # most processes never serve a page
+
+            admit(self, request)
+        elif credential := self.authenticate(request):
             count_request(credential, self.headers)  # first, so that a flood leaves no traces to store
             request.auth = credential
+
+    def serves_browser(self, request: Request) -> bool:
+        return from_browser(request._request)
 
     def check_permissions(self, request: Request) -> None:
         """A credential reaches only its own account's rows, through each view's queries."""
 
     def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, Answered):
+            return exc.response  # type: ignore[return-value]
         response = self.error_response(exc)
         if response is None:
             logger.error("%s %s failed", self.request.method, request_id.get(), exc_info=exc)
@@ -150,6 +169,10 @@ class DialectView(APIView):
                 self._leave_trace(response)
             except DatabaseError:
                 logger.exception("The trace of %s was not saved", request_id.get())
+        if self.visit:
+            from issuance.dialects.browsing.serving import as_page
+
+            response = as_page(self, self.visit, response)  # type: ignore[assignment]
         return super().finalize_response(request, response, *args, **kwargs)
 
     def _leave_trace(self, response: Response) -> None:

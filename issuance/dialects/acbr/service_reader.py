@@ -11,7 +11,7 @@ from issuance.layouts.problems import Path
 
 _ENVELOPE = ("infDPS", "ambiente", "referencia", "provedor")
 _PROVIDERS = (None, "", "padrao", "nacional")  # the city's usual system can only be the national one here
-_SUPPLIED_BY_THE_SERVER = ("Id", "serie", "nDPS", "tpEmit", "cLocEmi")
+SUPPLIED_BY_THE_SERVER = ("Id", "serie", "nDPS", "tpEmit", "cLocEmi")
 _OF_A_PERSON = ("IE", "end/tpLgr")
 # ACBr passes these to the cities' own systems only.
 _MUNICIPAL_ONLY = (
@@ -38,7 +38,7 @@ def read_dps(
         raise InvalidInput([*errors, FieldError("infDPS", "required", "é obrigatório")])
     if not isinstance(content, dict):
         raise InvalidInput([*errors, FieldError("infDPS", "format", "deve ser um objeto")])
-    errors += [_unknown(f"infDPS.{tag}") for tag in _SUPPLIED_BY_THE_SERVER if content.get(tag) is not None]
+    errors += [_unknown(f"infDPS.{tag}") for tag in SUPPLIED_BY_THE_SERVER if content.get(tag) is not None]
     return draft_of(_national(content), errors, _name_of, issuer, agreement_active)
 
 

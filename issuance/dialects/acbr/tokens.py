@@ -15,6 +15,7 @@ from accounts.credentials import find_credential, usable_credentials
 from accounts.models import Credential
 from accounts.statements import Select
 from issuance.dialects.acbr.errors import translated, unauthorized
+from issuance.dialects.browsing.visits import CHOICE_HEADER
 from issuance.dialects.views import DialectView
 from issuance.models import Dialect
 
@@ -73,6 +74,11 @@ class TokenView(DialectView):
 
     def authenticate(self, request: Request) -> None:
         return None
+
+    def serves_browser(self, request: Request) -> bool:
+        """A POST brings its own credential in the form, unless it comes from the route's page."""
+        from_page = request.method == "GET" or CHOICE_HEADER in request.headers
+        return from_page and super().serves_browser(request)
 
     def error_response(self, error: Exception) -> HttpResponseBase | None:
         if isinstance(error, TokenError):

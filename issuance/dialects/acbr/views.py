@@ -14,7 +14,8 @@ from accounts.requests import request_id, storable
 from accounts.statements import Select
 from issuance.dialects.acbr.errors import AcbrError, not_found, translated, unauthorized
 from issuance.dialects.acbr.inputs import Paging, Query, validated
-from issuance.dialects.acbr.tokens import read_token
+from issuance.dialects.acbr.tokens import SCOPES, read_token
+from issuance.dialects.browsing.visits import Visit
 from issuance.dialects.views import DialectView
 from issuance.layouts import tax_ids
 from issuance.models import Dialect
@@ -43,6 +44,10 @@ class AcbrView(DialectView):
                 "Audience [aud] claim: este token é do outro ambiente, que tem outro endereço."
             )
         return credential
+
+    def session_credential(self, visit: Visit) -> Credential:
+        self.scopes = list(SCOPES)
+        return super().session_credential(visit)
 
     def check_permissions(self, request: Request) -> None:
         if self.scope and self.scope not in self.scopes:

@@ -9,7 +9,8 @@ from django.utils.crypto import constant_time_compare
 from rest_framework.request import Request
 
 from accounts.credentials import usable_credentials
-from accounts.models import Environment, Logo, Profile
+from accounts.models import Credential, Environment, Logo, Profile
+from issuance.dialects.browsing.visits import SESSION_CREDENTIAL, Visit
 from issuance.dialects.focus import errors, paths
 from issuance.dialects.focus.views import FocusView
 from issuance.dialects.views import file_response
@@ -28,6 +29,9 @@ class FileView(FocusView):
     def authenticate(self, request: Request) -> None:
         """The secret is in the path."""
 
+    def serves_browser(self, request: Request) -> bool:
+        return False
+
     def named_profiles(self) -> QuerySet[Profile]:
         """The companies that the path may mean, while they may use the installation."""
         return Profile.objects.filter(
@@ -39,11 +43,17 @@ class FileView(FocusView):
 
     def granted_profile(self, subject: str) -> Profile:
         token = self.kwargs["token"]
-        for credential in usable_credentials().filter(pk=token.rpartition("-")[0] or 0):
+        for credential in self._grantors(token.rpartition("-")[0]):
             for profile in self.named_profiles().filter(company__account=credential.account_id):
                 if constant_time_compare(paths.grant(credential, profile, subject), token):
                     return profile
         raise no_such_file()
+
+    def _grantors(self, credential_id: str) -> Iterable[Credential]:
+        """A path that the browsable API gave opens only to the person who was given it."""
+        if credential_id == str(SESSION_CREDENTIAL) and (visit := Visit.of(self.request._request)):
+            return [visit.credential(Credential.Kind.FOCUS)]
+        return usable_credentials().filter(pk=credential_id or 0)
 
     def unlocked(self, candidates: Iterable[Owner]) -> Owner:
         for candidate in candidates:

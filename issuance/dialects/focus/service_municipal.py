@@ -113,6 +113,10 @@ _INVOICE: Fields = {
 }
 
 
+# The fields alone, without the steps that depend on the company.
+MUNICIPAL_TABLE = Group("", {**_INVOICE, "servico": Group("", _SERVICE)})
+
+
 def municipal_fields(issuer: Issuer) -> Group:
     service = Group("", _SERVICE, finish=partial(_finish_service, issuer))
     return Group("", {**_INVOICE, "servico": service}, finish=partial(_finish_invoice, issuer))

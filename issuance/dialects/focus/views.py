@@ -8,11 +8,13 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
+from django.utils.translation import gettext_lazy as _
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.credentials import find_credential
 from accounts.models import Account, Credential, Profile
+from issuance.dialects.browsing.visits import Refused, Visit
 from issuance.dialects.focus import errors
 from issuance.dialects.focus.errors import FocusError
 from issuance.dialects.views import DialectView, UnreadableBody
@@ -50,6 +52,13 @@ class FocusView(DialectView):
         if credential.profile and not credential.profile.active:
             raise FocusError(403, "permissao_negada", "A empresa está desativada neste ambiente.")
         return credential
+
+    def session_credential(self, visit: Visit) -> Credential:
+        if visit.profile and Credential.Kind.FOCUS in self.token_kinds:
+            return visit.credential(Credential.Kind.FOCUS, visit.profile)
+        if Credential.Kind.FOCUS_MASTER in self.token_kinds:
+            return visit.credential(Credential.Kind.FOCUS_MASTER)
+        raise Refused(_("This route serves one company, and your account has none in this environment."))
 
     def _token(self) -> str:
         scheme, _, encoded = self.request.META.get("HTTP_AUTHORIZATION", "").partition(" ")

@@ -7,6 +7,8 @@ from django.utils import timezone
 
 from accounts.credentials import focus_token
 from accounts.models import Credential, Logo, Profile
+from accounts.requests import MASK
+from issuance.dialects.browsing.visits import SESSION_CREDENTIAL
 from issuance.dialects.focus import paths
 from issuance.dialects.focus.companies import fields
 from issuance.dialects.focus.companies.fields import SUFFIXES
@@ -55,6 +57,9 @@ def present_company(profiles: list[Profile], credential: Credential) -> dict[str
     }
     for profile in profiles:
         body |= _of_environment(profile)
+        # Only looking at a page makes no token.
+        token = MASK if credential.pk == SESSION_CREDENTIAL else focus_token(profile)
+        body[f"token_{SUFFIXES[profile.environment]}"] = token
     return body
 
 
@@ -71,7 +76,6 @@ def _of_environment(profile: Profile) -> dict[str, Any]:
         **{name: str(getattr(profile, field)) for name, field in fields.SERIES.items()},
         **{name: counters.get(kind, 1) for name, kind in fields.NEXT_NUMBERS.items()},
         **service_switches(profile),
-        f"token_{SUFFIXES[profile.environment]}": focus_token(profile),
     }
     return {
         name: value
