@@ -188,7 +188,7 @@ FORMAT_MODULE_PATH = "fiscal_project.console.formats"
 TIME_ZONE = "America/Sao_Paulo"
 USE_TZ = True
 
-API_APPS = ["issuance"]  # each describes its routes in dialects/<dialect>/openapi
+API_APPS = ["issuance", "dfe_sync"]  # each describes its routes in dialects/<dialect>/openapi
 REST_FRAMEWORK: dict[str, Any] = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],

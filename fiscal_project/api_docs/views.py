@@ -16,7 +16,6 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts.audit import audit
 from accounts.models import Environment
 from issuance.dialects.browsing.visits import COMPANY_KEY, ENVIRONMENT_KEY, Visit
-from issuance.dialects.openapi import catalogue
 from issuance.models import Dialect
 
 
@@ -36,6 +35,7 @@ def for_visitors(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespons
 @for_visitors
 def index(request: HttpRequest, visit: Visit, dialect: str = Dialect.NATIVE) -> HttpResponse:
     from issuance.dialects.browsing.forms import address
+    from issuance.dialects.openapi import catalogue
 
     # A public GET is a file, whose path only an answer can give.
     topics = [
@@ -75,6 +75,8 @@ def choose(request: HttpRequest, visit: Visit) -> HttpResponse:
 
 @require_safe
 def reference(request: HttpRequest, dialect: str) -> HttpResponse:
+    from issuance.dialects.openapi import catalogue
+
     return render(request, "api/reference.html", {"dialect": dialect, "api": catalogue.api(dialect)})
 
 

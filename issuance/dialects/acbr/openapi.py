@@ -98,7 +98,8 @@ SERVICE_REQUEST = named(
 
 _MESSAGE = record(
     "id ambiente status autor data_evento:time tipo_evento",
-    "chave_acesso numero_sequencial:int data_recebimento:time codigo_status:int motivo_status numero_protocolo codigo_mensagem:int mensagem",
+    "chave_acesso numero_sequencial:int data_recebimento:time codigo_status:int motivo_status "
+    "numero_protocolo codigo_mensagem:int mensagem",
     ambiente=ENVIRONMENT,
     status=choice([*answers.EVENT_STATUSES.values(), *answers.AUTHORIZATION_STATUSES.values()]),
     autor=record("cpf_cnpj"),
@@ -354,7 +355,8 @@ COMPANY = named(
 CERTIFICATE = named(
     "Certificado",
     record(
-        "id created_at:time serial_number issuer_name subject_name thumbprint not_valid_before:time not_valid_after:time cpf_cnpj nome_razao_social"
+        "id created_at:time serial_number issuer_name subject_name thumbprint not_valid_before:time "
+        "not_valid_after:time cpf_cnpj nome_razao_social"
     ),
 )
 _ONE = "/empresas/{cpf_cnpj}"

@@ -45,9 +45,15 @@ def _sample(sample: Sample, visit: Visit, shown: Json | None = None) -> Json:
     return made(sample, Occasion(visit.profile, shown or {})) if visit.profile else {}
 
 
+def _query(operation: Operation, visit: Visit) -> Json:
+    """The company that the present page's address names prevails over the chosen one."""
+    sample = _sample(operation.sample_query, visit)
+    return sample | {name: value for name, value in visit.request.GET.items() if name in sample}
+
+
 def address(operation: Operation, visit: Visit, path: str | None = None) -> str:
-    """Of the operation's page, with the query that a GET needs."""
-    query = _sample(operation.sample_query, visit) if operation.method == "GET" else {}
+    """Of the operation's page, with the query that it needs. A new `ref` is for the page itself to make."""
+    query = {name: value for name, value in _query(operation, visit).items() if name != "ref"}
     return quote(path or operation.path) + (f"?{urlencode(query)}" if query else "")
 
 
@@ -59,7 +65,7 @@ class Form:
             visit.production and operation.method not in ("PUT", "PATCH") and bool(operation.sample)
         )
         sample = {} if self.withheld else _sample(operation.sample, visit, shown)
-        query = _sample(operation.sample_query, visit)
+        query = _query(operation, visit)
         if operation.method == request.method == "GET":
             query = query | request.GET.dict()
         given = operation.values_in(request.path)

@@ -40,7 +40,7 @@ class PageRenderer(BrowsableAPIRenderer):
         operations = catalogue.operations_at(view.dialect, request.path)
         called = next((each for each in operations if each.method == request.method), None)
         succeeded = response.status_code < 300 and not view.only_forms
-        opened = called.opened(request.path, data) if called and succeeded else {}
+        opened = called.opened(request.path, request.GET.dict(), data) if called and succeeded else {}
         shown = data if succeeded and request.method != "POST" and isinstance(data, dict) else {}
         return {
             "visit": visit,
@@ -59,9 +59,8 @@ class PageRenderer(BrowsableAPIRenderer):
 
 def _related(dialect: str, visit: Visit, path: str, here: Operation) -> Iterator[tuple[Operation, str]]:
     """The routes above and below this one that its path has all the ids for."""
-    steps, given = path.split("/")[: here.path.count("/") + 1], here.values_in(path)
+    given = here.values_in(path)
     for other in catalogue.operations(dialect):
-        near = other.path.startswith(f"{here.path}/") or here.path.startswith(f"{other.path}/")
-        if near and set(other.placeholders) <= set(given):
-            theirs = other.path.split("/")
-            yield other, address(other, visit, "/".join(steps[: len(theirs)] + theirs[len(steps) :]))
+        shorter, longer = sorted((here.path, other.path), key=len)
+        if longer.startswith((f"{shorter}/", f"{shorter}.")) and set(other.placeholders) <= set(given):
+            yield other, address(other, visit, other.path.format(**given))

@@ -18,6 +18,7 @@ from accounts.audit import audit
 from issuance.dialects.browsing.pages import PageRenderer
 from issuance.dialects.browsing.visits import Answered, Refused, Visit
 from issuance.dialects.openapi.catalogue import operations_at
+from issuance.dialects.openapi.operations import Operation
 
 if TYPE_CHECKING:
     from issuance.dialects.views import DialectView
@@ -52,10 +53,17 @@ def admit(view: "DialectView", request: Request) -> None:
         raise Answered(_refusal(request._request, refused)) from None
     view.visit, request.auth = visit, credential
     operations = operations_at(view.dialect, request.path)
-    readable = any(each.method == "GET" for each in operations) and "{" not in request.path
-    if request.method == "GET" and operations and not readable:
+    if request.method == "GET" and operations and not _readable(operations, request):
         view.only_forms = True
         raise Answered(Response())
+
+
+def _readable(operations: list[Operation], request: Request) -> bool:
+    """Otherwise the page shows just its forms: the route has no GET, or the address lacks what the GET needs."""
+    return "{" not in request.path and any(
+        each.method == "GET" and set((each.query or {}).get("required", ())) <= set(request.query_params)
+        for each in operations
+    )
 
 
 def as_page(view: "DialectView", visit: Visit, response: HttpResponseBase) -> HttpResponseBase:

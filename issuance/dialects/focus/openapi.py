@@ -127,7 +127,8 @@ HOOK = named(
     "Gatilho",
     record(
         "id url? authorization? authorization_header? event",
-        "cnpj? cpf count_since:time request_count:int error_count:int success_count:int empresa_id:int? nome? deleted:flag",
+        "cnpj? cpf count_since:time request_count:int error_count:int success_count:int empresa_id:int? "
+        "nome? deleted:flag",
     ),
 )
 _JUSTIFICATION = record(justificativa=text(15, 255))
@@ -292,7 +293,8 @@ COMPANY = named(
     described(
         record(
             "id:int? cnpj cpf nome token_producao? token_homologacao?",
-            "certificado_cnpj? certificado_valido_de:time? certificado_valido_ate:time? data_ultima_emissao:time? caminho_logo?",
+            "certificado_cnpj? certificado_valido_de:time? certificado_valido_ate:time? "
+            "data_ultima_emissao:time? caminho_logo?",
             campos_ignorados=listed(TEXT),
         ),
         "Traz também os campos de CadastroDeEmpresa, menos arquivos e senhas.",
@@ -366,7 +368,17 @@ HOOKS = [
     Operation("DELETE /v2/hooks/{id}", _("Deletes a webhook."), HOOK),
 ]
 
-_FILES = {
+
+def file_operations(files: dict[str, Content]) -> list[Operation]:
+    summary = _("A file. Use the path as an answer gave it: it holds a secret.")
+    return [
+        Operation(f"GET /{root}/{{pasta}}/{{mes}}/{name}", summary, content, public=True)
+        for root in ("arquivos", "arquivos_development")
+        for name, content in files.items()
+    ]
+
+
+_FILES: dict[str, Content] = {
     "XMLs/{arquivo}.xml": XML,
     "XMLsNFSe/{arquivo}.xml": XML,
     "DANFEs/{arquivo}.pdf": PDF,
@@ -382,16 +394,7 @@ FILES = [
         _("Lists each month's ZIP files of XML and DANFEs."),
         record("backups", backups=listed(record("mes danfes xmls"))),
     ),
-    *(
-        Operation(
-            f"GET /{root}/{{pasta}}/{{mes}}/{name}",
-            _("A file. Use the path as an answer gave it: it holds a secret."),
-            content,
-            public=True,
-        )
-        for root in ("arquivos", "arquivos_development")
-        for name, content in _FILES.items()
-    ),
+    *file_operations(_FILES),
 ]
 
 

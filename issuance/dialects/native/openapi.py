@@ -160,7 +160,8 @@ INVOICES = [
 ]
 
 _BRIEF_BATCH = record(
-    "id status empresa_id ambiente arquivo? somente_validar:flag reenviar_rejeitadas:flag total:int pendencias "
+    "id status empresa_id ambiente arquivo? somente_validar:flag reenviar_rejeitadas:flag total:int "
+    "pendencias "
     "criado_em:time interrompido_em:time? concluido_em:time?",
     status=choice(["processando", "aguardando_empresa", "concluido", "interrompido"]),
     ambiente=ENVIRONMENT,
@@ -308,7 +309,8 @@ COMPANIES = [
 WEBHOOK = named(
     "Webhook",
     record(
-        "id url eventos empresa_id? ambiente descricao? ativo:flag falhando_desde:time? segredo_anterior_ate:time? criado_em:time",
+        "id url eventos empresa_id? ambiente descricao? ativo:flag falhando_desde:time? "
+        "segredo_anterior_ate:time? criado_em:time",
         eventos=listed(TEXT),
         ambiente=ENVIRONMENT,
         segredo=described(TEXT, "Só aparece quando é criado."),

@@ -4,17 +4,17 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
+
+from django.utils.functional import Promise
 
 from accounts.models import Profile
 from issuance.dialects.openapi.schemas import Schema
 
-if TYPE_CHECKING:
-    from django_stubs_ext import StrOrPromise
-
 PLACEHOLDER = re.compile(r"\{(\w+)}")
 Json = dict[str, Any]
+Words = str | Promise  # translated when shown
 # By media type; a bare schema is JSON.
 Content = Schema | tuple[Schema | str, ...] | None
 XML, PDF, ZIP = ("application/xml",), ("application/pdf",), ("application/zip",)
@@ -42,7 +42,7 @@ def as_shown(*names: str) -> Sample:
 @dataclass(frozen=True, eq=False)
 class Operation:
     route: str  # "POST /v1/nfse"
-    summary: "StrOrPromise"
+    summary: Words
     # The answer of status 200, or each success by status. A tuple lists a file's media types.
     answer: Content | Mapping[int, Content]
     _: KW_ONLY
@@ -56,7 +56,7 @@ class Operation:
     sample_query: Sample = field(default_factory=dict)
     opens: str = ""  # the path of what it answers or lists, with that answer's members as placeholders
     public: bool = False  # needs no credential
-    notes: "StrOrPromise" = ""
+    notes: Words = ""
 
     @property
     def method(self) -> str:
@@ -102,16 +102,20 @@ class Operation:
             name: value for name, value in (found.groupdict() if found else {}).items() if "{" not in value
         }
 
-    def opened(self, path: str, answer: Any) -> dict[Any, str]:
-        """The path of each thing that a successful answer gives or lists, by its id."""
-        entries = answer.get("dados", answer.get("data", [answer])) if isinstance(answer, dict) else answer
-        names, paths = PLACEHOLDER.findall(self.opens), {}
-        for entry in entries if names and isinstance(entries, list) else ():
-            values = self.values_in(path) | entry
+    def opened(self, path: str, query: Json, answer: Any) -> dict[Any, str]:
+        """The address of each thing that a successful answer gives or lists, by its id."""
+        entries = [answer]
+        if self.method == "GET":
+            entries = answer.get("dados", answer.get("data", [])) if isinstance(answer, dict) else answer
+        names, addresses = PLACEHOLDER.findall(self.opens), {}
+        for entry in entries if names else ():
+            values = query | self.values_in(path) | entry
             if all(values.get(name) for name in names):
-                steps = {name: quote(str(values[name]), safe="") for name in names}
-                paths[values[names[-1]]] = self.opens.format(**steps)
-        return paths
+                own_id = values[PLACEHOLDER.findall(self.opens.partition("?")[0])[-1]]
+                addresses[own_id] = self.opens.format(
+                    **{name: quote(str(values[name]), safe="") for name in names}
+                )
+        return addresses
 
 
 def made(sample: Sample, occasion: Occasion) -> Json:
@@ -120,14 +124,14 @@ def made(sample: Sample, occasion: Occasion) -> Json:
 
 @dataclass(frozen=True)
 class Topic:
-    title: "StrOrPromise"
+    title: Words
     operations: Sequence[Operation]
 
 
 @dataclass(frozen=True)
 class Api:
-    title: "StrOrPromise"
-    about: "StrOrPromise"
+    title: Words
+    about: Words
     security: dict[str, Json]  # OpenAPI's schemes; any one is enough
     usual_refusals: Callable[[Operation], set[int]]
     error: Callable[[Operation, int], Content]
