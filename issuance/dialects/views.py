@@ -23,8 +23,8 @@ from rest_framework.views import APIView
 from accounts.models import Credential, Environment, RefusedRequest
 from accounts.requests import redacted, request_id, storable
 from accounts.statements import insert
-from issuance.dialects.rate_limit import count_request
 from issuance.dialects.browsing.visits import Answered, Visit, from_browser
+from issuance.dialects.rate_limit import count_request
 from issuance.models import HistoryEntry, Reference
 
 READING = ("GET", "HEAD", "OPTIONS")

@@ -42,7 +42,9 @@ def choose(client, **form):
 
 def test_every_route_of_the_index_has_a_page_with_its_form(person):
     for dialect in DIALECTS:
-        links = re.findall(r'<a href="([^"]+)"><span class="method (\w+)"', person.get(f"/api/{dialect}/").text)
+        links = re.findall(
+            r'<a href="([^"]+)"><span class="method (\w+)"', person.get(f"/api/{dialect}/").text
+        )
         assert len(links) > 40
         for address, method in links:
             page = person.get(html.unescape(address))
@@ -54,12 +56,19 @@ def test_every_route_of_the_index_has_a_page_with_its_form(person):
 
 @pytest.mark.parametrize(
     ("path", "status"),
-    [("/v1/nfse", "autorizada"), ("/v2/nfce", "autorizado"), ("/nfe", "autorizado"), ("/nfse/dps", "autorizada")],
+    [
+        ("/v1/nfse", "autorizada"),
+        ("/v2/nfce", "autorizado"),
+        ("/nfe", "autorizado"),
+        ("/nfse/dps", "autorizada"),
+    ],
 )
 def test_the_prefilled_request_succeeds_each_time(person, path, status):
     for _ in range(2):
         page = person.get(path)
-        query = dict(zip(["ref"], re.findall(r'value="(\w+)" type="text" name="ref"', page.text), strict=False))
+        query = dict(
+            zip(["ref"], re.findall(r'value="(\w+)" type="text" name="ref"', page.text), strict=False)
+        )
         answer = submit(person, page, Call("POST", path, query, prefilled(page)))
         assert shown(answer)["status"] == status
         assert person.get(re.search(r'<a href="([^"]+)">Abrir', answer.text)[1]).status_code == 200
@@ -70,7 +79,9 @@ def test_the_prefilled_request_succeeds_each_time(person, path, status):
 @pytest.mark.parametrize("accept", [None, "*/*", "application/json", "text/html, image/gif, */*; q=.2"])
 def test_clients_get_json_and_cost_no_session_look_up(shop, person, path, accept):
     headers = {"Accept": accept} if accept else {}
-    authorization = credentials(shop)[{"/v1/companies": "native", "/v2/hooks": "focus", "/empresas": "acbr"}[path]]
+    authorization = credentials(shop)[
+        {"/v1/companies": "native", "/v2/hooks": "focus", "/empresas": "acbr"}[path]
+    ]
     with_cookie = Client()
     with_cookie.cookies = person.cookies
     with CaptureQueriesContext(connection) as queries:
@@ -81,7 +92,9 @@ def test_clients_get_json_and_cost_no_session_look_up(shop, person, path, accept
     assert not [query for query in queries if "django_session" in query["sql"]]
 
 
-@pytest.mark.parametrize("content_type", ["application/json", "text/plain", "application/x-www-form-urlencoded"])
+@pytest.mark.parametrize(
+    "content_type", ["application/json", "text/plain", "application/x-www-form-urlencoded"]
+)
 @pytest.mark.parametrize("path", ["/v1/nfse", "/v2/nfce", "/nfe"])
 def test_a_session_cannot_write_without_the_csrf_token(person, path, content_type):
     body = json.dumps(prefilled(person.get(path)))
@@ -94,7 +107,9 @@ def test_a_session_cannot_write_without_the_csrf_token(person, path, content_typ
 def test_a_session_uploads_files(cast, shop, person):
     pfx, password = cast.pfx(shop.tax_id)
     path = f"/v1/companies/{shop.id}/certificado"
-    answer = submit(person, person.get(path), Call("POST", path, form={"arquivo": ("a.pfx", pfx), "senha": password}))
+    answer = submit(
+        person, person.get(path), Call("POST", path, form={"arquivo": ("a.pfx", pfx), "senha": password})
+    )
     assert shown(answer)["certificado"]["documento"] == shop.tax_id
 
 
@@ -142,7 +157,9 @@ def test_a_page_shows_no_stored_secret_and_makes_no_token(shop, factory, person,
     hook = {"event": "nfe", "url": listener.replace("//", "//erp:senha123@"), "authorization": "cabecalho123"}
     assert Call("POST", "/v2/hooks", body=hook).send(Client(), credentials(shop)["focus"]).status_code == 200
     made = Credential.objects.count()
-    pages = [person.get(path) for path in ("/v2/empresas", f"/v2/empresas/{shop.profile.company_id}", "/v2/hooks")]
+    pages = [
+        person.get(path) for path in ("/v2/empresas", f"/v2/empresas/{shop.profile.company_id}", "/v2/hooks")
+    ]
     assert all(shown(page) for page in pages)
     for secret in (shop.focus_token, "CSCSECRETO", "senha123", "cabecalho123"):
         assert not any(secret in page.text for page in pages)

@@ -13,7 +13,16 @@ from tests.openapi.tour import DIALECTS, OPERATIONS
 from tests.running_demo import carimbo
 
 KEY, SERVICE_KEY = "1" * 44, "NFS" + "1" * 50
-FILES = [KEY, SERVICE_KEY, f"{KEY}-nfe", f"{KEY}-can", f"{KEY}-cce-01", f"{'1' * 39}-inu", f"{SERVICE_KEY}-nfse", f"{SERVICE_KEY}-can"]
+FILES = [
+    KEY,
+    SERVICE_KEY,
+    f"{KEY}-nfe",
+    f"{KEY}-can",
+    f"{KEY}-cce-01",
+    f"{'1' * 39}-inu",
+    f"{SERVICE_KEY}-nfse",
+    f"{SERVICE_KEY}-can",
+]
 # These need a document in a state that no sample leaves it in, or a note issued elsewhere.
 NEED_MORE = ("/reenvio", "/correcao", "/correcao-offline", "/importacao", "/interrupcao")
 
@@ -62,11 +71,9 @@ def test_every_sample_fits_its_schema_succeeds_and_is_answered_as_described(tour
         if call and isinstance(call.body, dict):
             schema = described(dialect, operation)["requestBody"]["content"]["application/json"]["schema"]
             found += [f"{operation.route} sample {fault}" for fault in faults(dialect, schema, call.body)]
-        if operation.method != "GET" and not operation.path.endswith(NEED_MORE):
-            if response is None or response.status_code >= 400:
-                found.append(f"{operation.route} failed: {response and response.content[:300]}")
-        elif response is None or response.status_code >= 400:
-            print("MISS", operation.route, response and response.content[:100])
+        failed = response is None or response.status_code >= 400
+        if failed and operation.method != "GET" and not operation.path.endswith(NEED_MORE):
+            found.append(f"{operation.route} failed: {response and response.content[:300]}")
     assert not found, "\n".join(dict.fromkeys(found))
 
 

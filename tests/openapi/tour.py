@@ -134,6 +134,7 @@ class Tour:
             "/empresas/{}": f"/empresas/{member.tax_id}",
         }
         self.files, self.done, self.answers = [], {}, []
+        self.spare_companies = {}
 
     def path(self, operation):
         """With real ids; None while there are none."""
@@ -196,6 +197,8 @@ class Tour:
                 steps = stem(operation.opens.partition("?")[0])
                 concrete = addresses[-1].partition("?")[0].split("/")[: steps.count("/") + 1]
                 self.known.setdefault(shape(steps), "/".join(concrete))
+                if operation.method == "POST" and "empresas" in steps:
+                    self.spare_companies[shape(steps)] = "/".join(concrete)
 
     def run(self):
         """Everything but the cancellations and deletions, which `finish` makes."""
@@ -214,6 +217,8 @@ class Tour:
         self._pass(lambda operation: "empresas" not in operation.path)
         self._pass(lambda operation: not ends_something(operation))
         self._pass(lambda operation: operation.path.startswith("/empresas/{cpf_cnpj}/"))
+        self.known |= self.spare_companies
+        self._pass(lambda operation: operation.method == "DELETE")
 
     def _pass(self, wanted):
         for dialect, operation in OPERATIONS:

@@ -466,7 +466,7 @@ API = Api(
             },
         }
     },
-    lambda operation: {400, 401, 500} if operation.public else {400, 401, 403, 404, 500},
+    lambda operation: {400, 401, 429, 500} | (set() if operation.public else {403, 404, 503}),
     lambda operation, status: TOKEN_ERROR if operation.public else ERROR,
 )
 TOPICS = [

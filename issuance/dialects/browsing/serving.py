@@ -19,6 +19,7 @@ from issuance.dialects.browsing.pages import PageRenderer
 from issuance.dialects.browsing.visits import Answered, Refused, Visit
 from issuance.dialects.openapi.catalogue import operations_at
 from issuance.dialects.openapi.operations import Operation
+from issuance.dialects.rate_limit import count_request
 
 if TYPE_CHECKING:
     from issuance.dialects.views import DialectView
@@ -51,7 +52,9 @@ def admit(view: "DialectView", request: Request) -> None:
         credential = view.session_credential(visit)
     except Refused as refused:
         raise Answered(_refusal(request._request, refused)) from None
-    view.visit, request.auth = visit, credential
+    view.visit = visit
+    count_request(credential, view.headers)
+    request.auth = credential
     operations = operations_at(view.dialect, request.path)
     if request.method == "GET" and operations and not _readable(operations, request):
         view.only_forms = True

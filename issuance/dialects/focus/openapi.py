@@ -91,8 +91,8 @@ NOTE = named(
     "Nota",
     record(
         "ref status",
-        f"cnpj_emitente cpf_emitente chave_nfe numero serie protocolo caminho_xml_nota_fiscal caminho_danfe {_EVENT_MEMBERS} "
-        "qrcode_url url_consulta_nf contingencia_offline:flag contingencia_offline_efetivada:flag "
+        f"cnpj_emitente cpf_emitente chave_nfe numero serie protocolo caminho_xml_nota_fiscal caminho_danfe "
+        f"{_EVENT_MEMBERS} qrcode_url url_consulta_nf contingencia_offline:flag contingencia_offline_efetivada:flag "
         "tentativa_anterior:object requisicao_nota_fiscal:object protocolo_nota_fiscal:object",
         status=_STATUS,
         erros=_REJECTIONS,
@@ -406,6 +406,7 @@ def _usual_refusals(operation: Operation) -> set[int]:
         *([404] if operation.placeholders else []),
         *([422] if "ref" in operation.placeholders else []),
         *([400, 415, 422] if operation.takes_content else []),
+        *([503] if operation.method != "GET" else []),
     }
 
 
