@@ -1,12 +1,21 @@
 """Inserting a page of rows. `bulk_create` takes longer to compose its SQL than the page takes to parse."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from operator import attrgetter
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
+from accounts.ids import new_id
+
 # SQLite has no such types, so their fields convert them.
 _CONVERTED = (models.UUIDField, models.DateTimeField, models.DecimalField)
+
+
+def consecutive_ids() -> Iterator[UUID]:
+    """One call for randomness serves a whole page."""
+    return (UUID(int=number) for number in count(new_id().int))
 
 
 def insert_all(rows: Sequence[models.Model]) -> None:

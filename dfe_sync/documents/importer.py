@@ -14,8 +14,9 @@ from django.utils import timezone
 
 from accounts.models import Profile
 from accounts.requests import storable
+from accounts.statements import Select, update
 from dfe_sync.documents import integrity, merging
-from dfe_sync.documents.bulk import insert_all
+from dfe_sync.documents.bulk import consecutive_ids, insert_all
 from dfe_sync.documents.reading import Reading, Unreadable, read
 from dfe_sync.models import Chore, DocumentKind, Feed, Form, Piece, Received, Situation, Stream
 from dfe_sync.models.documents import FROM_AUTHORITY
@@ -25,6 +26,7 @@ from dfe_sync.models.documents import FROM_AUTHORITY
 documents_changed = Signal()
 
 _COLUMNS = [field.name for field in Received._meta.fields if field.name not in ("id", "created_at")]
+_locked_feed = Select(lambda profile_id: Feed.objects.select_for_update().filter(profile=profile_id))
 
 
 @dataclass(frozen=True)
@@ -98,16 +100,17 @@ def prepare(item: Incoming) -> Prepared:
 def store(profile: Profile, batch: Sequence[Prepared]) -> list[Imported]:
     if not batch:
         return []
-    feed, _ = Feed.objects.select_for_update().get_or_create(profile=profile)
+    feed = _locked_feed(profile.pk) or Feed.objects.select_for_update().get_or_create(profile=profile)[0]
     keys = {item.reading.key for item in batch if item.reading}
     records = {record.key: record for record in Received.objects.filter(profile=profile, key__in=keys)}
     pieces = _stored_pieces(profile, list(records), batch)
     results, added, readings = [], [], {}
+    ids, now = consecutive_ids(), timezone.now()
     for item in batch:
         if refusal := _other_environment(profile, item):
             results.append(Imported(Effect.REFUSED, message=refusal))
             continue
-        piece = Piece(profile_id=profile.pk, **item.columns)
+        piece = Piece(id=next(ids), created_at=now, profile_id=profile.pk, **item.columns)
         kept = pieces[piece.key].setdefault(piece.fingerprint, piece)
         if kept is piece:
             added.append(piece)
@@ -139,7 +142,7 @@ def _stored_pieces(
     unreadable = [item.columns["fingerprint"] for item in batch if item.reading is None]
     rows = Piece.objects.filter(Q(key__in=keys) | Q(key="", fingerprint__in=unreadable), profile=profile)
     pieces: dict[str, dict[str, Piece]] = defaultdict(dict)
-    for piece in rows.defer("content"):
+    for piece in rows.defer("content") if keys or unreadable else ():
         pieces[piece.key][piece.fingerprint] = piece
     return pieces
 
@@ -172,7 +175,7 @@ def _merge(
     readings: dict[Any, Reading | None],
 ) -> tuple[list[Received], list[Received]]:
     """Bring `records` up to date. Answers the new ones and the changed ones."""
-    new, changed, now = [], [], timezone.now()
+    new, changed, ids, now = [], [], consecutive_ids(), timezone.now()
     for key, pieces in touched.items():
         record, best = records.get(key), merging.best_copy(pieces)
         columns = merging.standing(pieces, best)
@@ -184,7 +187,7 @@ def _merge(
         feed.version += 1
         columns |= {"version": feed.version, "updated_at": now}
         if record is None:
-            records[key] = Received(profile_id=profile.pk, key=key, created_at=now, **columns)
+            records[key] = Received(id=next(ids), created_at=now, profile_id=profile.pk, key=key, **columns)
             new.append(records[key])
         else:
             for name, value in columns.items():
@@ -195,7 +198,7 @@ def _merge(
         Received.objects.bulk_create(
             changed, update_conflicts=True, unique_fields=["id"], update_fields=_COLUMNS
         )
-        feed.save(update_fields=["version"])
+        update(feed, version=feed.version)
     return new, changed
 
 

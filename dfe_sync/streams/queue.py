@@ -12,8 +12,8 @@ from django.utils import timezone
 from accounts.alarms import raise_alarm
 from accounts.models import Profile
 from accounts.requests import storable
-from accounts.statements import update
-from dfe_sync.models import Stream
+from accounts.statements import Select, update
+from dfe_sync.models import Stream, Subscription
 from issuance.authority.answers import Answer
 from issuance.engine.health import BLOCK
 
@@ -24,6 +24,9 @@ download_stopped = Signal()
 REST = timedelta(hours=1, seconds=20)
 BACK_OFF_SECONDS = (5, 10, 20, 40, 80, 160, 300)
 
+_locked = Select(lambda pk: Stream.objects.select_for_update(no_key=True).filter(pk=pk))
+_any_subscription = Select(lambda stream_id: Subscription.objects.filter(stream=stream_id)[:1])
+
 
 def stream_of(profile: Profile, service: str) -> Stream:
     """For a proven company only."""
@@ -33,7 +36,9 @@ def stream_of(profile: Profile, service: str) -> Stream:
 
 
 def lock(stream_id: int) -> Stream:
-    return Stream.objects.select_for_update(no_key=True).get(pk=stream_id)
+    stream = _locked(stream_id)
+    assert stream
+    return stream
 
 
 def back_off(failures: int) -> timedelta:
@@ -54,7 +59,7 @@ def reschedule(stream: Stream, token: UUID | None = None, **changes: Any) -> Non
     for name, value in changes.items():
         setattr(stream, name, value)
     if stream.lease_token in (None, token):
-        runs = not stream.held and stream.subscriptions.exists()
+        runs = not stream.held and _any_subscription(stream.pk)
         changes |= {"lease_token": None, "due_at": next_allowed(stream) if runs else None}
     if changes:
         update(stream, **changes)

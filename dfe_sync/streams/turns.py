@@ -16,7 +16,7 @@ from accounts.statements import update
 from accounts.work.jobs import DOWNLOADS, Job
 from accounts.work.leases import LeaseLost
 from dfe_sync.documents import importer
-from dfe_sync.models import Origin, Service, Stream
+from dfe_sync.models import Origin, Service, Stream, Subscription
 from dfe_sync.streams import access, asking, gaps, passes, queue, subscriptions
 from issuance.authority.answers import Answer, Verdict
 from issuance.authority.distribution import Page
@@ -34,7 +34,12 @@ Wait = Stream.Wait
 @dataclass(frozen=True)
 class Turn:
     stream: Stream  # as it was when the request left
-    asker: Profile
+    members: list[Profile]
+
+    @property
+    def asker(self) -> Profile:
+        """Members take turns to ask, so that a revoked certificate is found out."""
+        return self.members[self.stream.turns % len(self.members)]
 
 
 def take_turn(claimed: Stream) -> None:
@@ -67,15 +72,14 @@ def _begin(claimed: Stream) -> Turn | None:
     deadline = queue.request_deadline()
     not_before = deadline if stream.pending else deadline + queue.REST
     update(stream, asking_until=deadline, not_before=not_before, wait=Wait.UNANSWERED, turns=stream.turns + 1)
-    # Members take turns to ask, so that a revoked certificate is found out.
-    return Turn(stream, members[stream.turns % len(members)])
+    return Turn(stream, members)
 
 
 @transaction.atomic
 def _settle(turn: Turn, page: Page, prepared: list[importer.Prepared]) -> None:
     stream, answer = queue.lock(turn.stream.pk), page.answer
     if prepared:
-        for profile in access.members_of(stream) or [turn.asker]:
+        for profile in _recipients(turn):
             importer.store(profile, prepared)
     changes = queue.block(stream, turn.asker, answer) if answer.verdict == Verdict.BLOCKED else {}
     # A worker that wakes after another has asked keeps its documents, and says nothing of the cursor.
@@ -89,6 +93,16 @@ def _settle(turn: Turn, page: Page, prepared: list[importer.Prepared]) -> None:
         if stream.asking_until == turn.stream.asking_until:
             changes["asking_until"] = None
     queue.reschedule(stream, turn.stream.lease_token, **changes)
+
+
+def _recipients(turn: Turn) -> list[Profile]:
+    """Somebody may have joined or left while the request was out."""
+    current = Subscription.objects.filter(stream=turn.stream.pk).values_list(
+        "profile_id", "profile__updated_at"
+    )
+    if set(current) == {(member.pk, member.updated_at) for member in turn.members}:
+        return turn.members
+    return access.members_of(turn.stream) or [turn.asker]
 
 
 def _outcome(turn: Turn, page: Page, stored: set[int | None]) -> dict[str, Any]:

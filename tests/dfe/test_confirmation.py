@@ -28,6 +28,15 @@ def test_the_query_picks_the_genuine_copy(cast, shop, note, clock):
     assert (record.trust, record.status, record.xml) == ("confirmed", "authorized", note)
 
 
+def test_a_forgery_does_not_hide_a_copy_that_was_merely_reformatted(cast, shop, note, clock):
+    reformatted = note.replace(b"<ide>", b"\n  <ide>")
+    upload(shop, reformatted, forged(note, cast))
+
+    clock.run(minutes=1)
+
+    assert (records(shop).get().trust, records(shop).get().xml) == ("unconfirmed", reformatted)
+
+
 @pytest.mark.parametrize("real", [False, True])
 def test_an_outside_cancellation_counts_only_if_the_authority_has_it(feeds, shop, note, clock, real):
     if real:

@@ -172,6 +172,21 @@ def test_a_page_that_cannot_be_stored_becomes_a_gap_and_earns_no_block(feeds, ca
     assert (stored_keys(carrier), feeds.answers(656)) == (sorted(keys), 0)
 
 
+def test_a_stop_is_announced_once(feeds, cast, clock):
+    heard = []
+
+    def listen(profile, service, **_):
+        heard.append((profile, service))
+
+    queue.download_stopped.connect(listen)
+    refused, uncertified = cast.company(sync_nfe=True, starting_nsus={"nfe": 9}), cast.company(sync_cte=True)
+    Profile.objects.filter(pk=uncertified.profile.pk).update(certificate=None)
+
+    clock.run(minutes=35)
+
+    assert sorted(heard, key=lambda each: each[1]) == [(uncertified.profile, "cte"), (refused.profile, "nfe")]
+
+
 def test_an_unreadable_document_is_kept_and_stalls_nothing(feeds, authority, carrier):
     key, xml = summary(1)
     authority.post("/distribution", cnpj=carrier.tax_id, xml=["<nfeProc>cut sho", "<novidade/>", xml])

@@ -5,9 +5,11 @@ import pytest
 from accounts.companies.certificates import install_certificate, read_certificate
 from dfe_sync.lookups.by_key import look_up
 from dfe_sync.models import Stream, Subscription
+from dfe_sync.streams import asking
 from fiscal_project.simulator.pki import CertificateAuthority
 from tests.cast import shared_key
 from tests.dfe.feeds import made_up_key, records, status, stored_keys
+from tests.dfe.workers import join_streams, one_turn
 
 
 @pytest.fixture
@@ -38,6 +40,21 @@ def test_a_latecomer_gets_what_was_downloaded_and_cannot_move_the_cursor(feeds, 
     assert stored_keys(accountant) == sorted(keys)
     assert records(accountant).get(key=keys[-1]).xml == feeds.xml(keys[-1])
     assert (status(accountant).cursor, feeds.answers(137, 138)) == (251, requests)
+
+
+def test_one_that_joins_while_a_page_is_on_its_way_gets_that_page(feeds, carrier, accountant, monkeypatch):
+    keys, ask = feeds.offer(carrier), asking.ask
+    join_streams()
+
+    def join_meanwhile(*arguments):
+        accountant.set(sync_nfe=True)
+        join_streams()
+        return ask(*arguments)
+
+    monkeypatch.setattr(asking, "ask", join_meanwhile)
+    one_turn()
+
+    assert stored_keys(accountant) == keys
 
 
 def test_one_that_was_away_catches_up(feeds, carrier, accountant, clock):
