@@ -84,13 +84,14 @@ def _note(content: Element) -> Details:
 def _freight_bill(content: Element) -> Details:
     named = {role: find(content, tag) for tag, role in CTE_PARTIES.items()}
     cargo = next(content.iter("{*}infCarga"), None)
+    carried = [text(note, "chave") or text(note, "chNFe") for note in content.iter("{*}infNFe")]
     return Details(
         parties=_parties({Role.ISSUER: find(content, "emit"), **named, Role.PAYER: payer_of(content)}),
         identification=_fields(find(content, "ide")),
         totals=_fields(find(content, "vPrest")) | _fields(find(content, "total")) | _fields(cargo),
         items=[_fields(component) for component in content.iter("{*}Comp")],
         volumes=[_fields(quantity) for quantity in content.iter("{*}infQ")],
-        related_keys=[text(note, "chave") or text(note, "chNFe") for note in content.iter("{*}infNFe")],
+        related_keys=[key for key in carried if key != "9" * 44],  # masked in an autXML party's copy
         remarks=text(content, "compl", "xObs"),
     )
 

@@ -1,6 +1,7 @@
 """The one way in for received documents, whatever their source."""
 
 import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from dfe_sync.models.documents import FROM_AUTHORITY
 # Sent once per batch that changed anything, inside its transaction, so that receivers can write to the outbox.
 # Arguments: profile, and the lists of Received `new` and `changed`.
 documents_changed = Signal()
+
+logger = logging.getLogger(__name__)
 
 _COLUMNS = [field.name for field in Received._meta.fields if field.name not in ("id", "created_at")]
 _locked_feed = Select(lambda profile_id: Feed.objects.select_for_update().filter(profile=profile_id))
@@ -88,12 +91,16 @@ def prepare(item: Incoming) -> Prepared:
         if item.error:
             raise Unreadable(item.error)
         document = item.reading or read(item.content)
+        verdicts = {} if official else integrity.check(document)
     except Unreadable as error:
-        return Prepared({**columns, "form": Form.UNREADABLE, "error": storable(str(error), 1000)}, None)
-    verdicts = {} if official else integrity.check(document)
-    return Prepared(
-        {**columns, **document.facts, **verdicts, "key": document.key, "form": document.form}, document
-    )
+        reason = storable(str(error), 1000)
+    except Exception:  # one document must not stall a stream or a mailbox
+        logger.exception("A document from %s could not be read", item.origin)
+        reason = "Erro interno ao ler este XML."
+    else:
+        facts = {**document.facts, **verdicts, "key": document.key, "form": document.form}
+        return Prepared(columns | facts, document)
+    return Prepared({**columns, "form": Form.UNREADABLE, "error": reason}, None)
 
 
 @transaction.atomic(savepoint=False)

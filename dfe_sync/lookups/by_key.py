@@ -229,9 +229,9 @@ def _fetch(stream: Stream, profile: Profile, key: str, pace: tuple[int, ...]) ->
     if answer.verdict in (Verdict.CANCELLED, Verdict.DENIED):
         import_documents(profile, [statement(key, answer, Origin.LOOKUP)])
     record = _record(profile.pk, key)
-    if record and record.complete and _answers(record):
+    if record and _answers(record) and not _full_note_is_ready(record):
         return Result(key, Outcome.FOUND, record)
-    # A summary is remembered as a miss is, or each repeat would spend the quota on it.
+    # A summary in place of the full note is remembered as a miss is, or each repeat would spend the quota.
     found = answer.verdict == Verdict.DOCUMENTS and _answers(record)
     miss = _miss(key, Outcome.NOT_FOUND) if found else _refused(key, answer)
     miss = replace(miss, retry_at=timezone.now() + REMEMBERED[miss.outcome])

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import logging
 import time
-from dataclasses import replace
 from itertools import islice
 from uuid import UUID, uuid5
 
@@ -20,8 +18,6 @@ from dfe_sync.sources.unpacking import Entry, failure, unpack
 ENTRIES_PER_COMMIT = 200
 BYTES_PER_COMMIT = 8 * 2**20
 LONGEST_NAME = 1000
-
-logger = logging.getLogger(__name__)
 
 Outcome = FileResult.Outcome
 OUTCOMES = {Effect.NEW: Outcome.IMPORTED, Effect.UPDATED: Outcome.IMPORTED, Effect.KNOWN: Outcome.KNOWN}
@@ -101,7 +97,6 @@ class Intake:
             )
             FileResult.objects.bulk_create(results)
         self.broken = False
-
         release_connection()
 
     def _id_of(self, item: Item) -> UUID:
@@ -114,13 +109,6 @@ class Intake:
         memory.version, memory.digest, memory.entries_done, memory.settled = item.version, digest, 0, False
         return memory
 
-    def _prepared(self, incoming: Incoming) -> Prepared:
-        try:
-            return prepare(incoming)
-        except Exception:  # one stranger's message must not stall a mailbox
-            logger.exception("A document of %s could not be read", self.source.public_id)
-            return prepare(replace(incoming, error="Erro interno ao ler este XML."))
-
     def _add(self, memory: SourceFile, entry: Entry) -> FileResult:
         result = FileResult(
             source_id=self.source.pk,
@@ -130,7 +118,7 @@ class Intake:
             message=storable(entry.message),
         )
         if entry.xml is not None:
-            prepared = self._prepared(Incoming(entry.xml, self.source.kind, result.name))
+            prepared = prepare(Incoming(entry.xml, self.source.kind, result.name))
             if prepared.reading is None:  # anyone can send junk, and the source still has it
                 result.outcome, result.message = Outcome.FAILED, prepared.columns["error"]
             else:

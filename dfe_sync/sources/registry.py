@@ -11,11 +11,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from accounts import address_guard
+from accounts.alarms import resolve_alarms
 from accounts.models import Profile
 from accounts.requests import storable
 from dfe_sync.models.sources import DEFAULT_PORTS, Source
 from dfe_sync.sources.network import SourceError
 from dfe_sync.sources.readers import reading
+from dfe_sync.sources.turns import ALARM
 
 CHECK_SECONDS = 20.0
 MOST_PER_COMPANY = 20
@@ -64,12 +66,14 @@ def change_source(source: Source, *, paused: bool | None = None, **values: Any) 
     source.due_at = None if paused else timezone.now()
     source.lease_token, source.reason, source.failures = None, "", 0
     source.save()
+    resolve_alarms(source.pk, ALARM)
 
 
 def remove_source(source: Source) -> None:
     """The documents that came from it stay."""
     with transaction.atomic():
         Source.objects.filter(pk=source.pk).update(lease_token=None)  # waits for a turn's commit
+        resolve_alarms(source.pk, ALARM)
         source.delete()
 
 

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone, translation
 
+from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.requests import storable
 from accounts.work.jobs import DOWNLOADS, Job
 from accounts.work.leases import LeaseLost
@@ -29,6 +30,7 @@ LONGEST_BACK_OFF = timedelta(hours=1)
 # Long enough that a wrong password does not get this machine banned.
 AFTER_FAULT = timedelta(minutes=30)
 FRONT = timedelta(days=-1)
+ALARM = "source_stopped"
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +40,9 @@ def take_turn(source: Source) -> None:
         with translation.override("pt-br"), reading(source, CUT_OFF_SECONDS) as reader:
             caught_up = _read_some(source, reader)
     except Misconfigured as error:
-        _leave(source, Source.State.FAULTY, AFTER_FAULT, reason=storable(str(error)), failures=0)
+        with transaction.atomic():
+            _leave(source, Source.State.FAULTY, AFTER_FAULT, reason=storable(str(error)), failures=0)
+            _alarm(source)
     except SourceError as error:
         _retry(source, str(error))
     except LeaseLost:
@@ -48,15 +52,16 @@ def take_turn(source: Source) -> None:
         _retry(source, "Erro interno ao ler a fonte.")
     else:
         done: dict[str, Any] = {"reason": "", "failures": 0}
-        if not caught_up:
-            _leave(source, Source.State.QUEUED, timedelta(0), **done)
-        elif source.kind == Source.Kind.UPLOAD:
-            with transaction.atomic():
+        with transaction.atomic():
+            if not caught_up:
+                _leave(source, Source.State.QUEUED, timedelta(0), **done)
+            elif source.kind == Source.Kind.UPLOAD:
                 _leave(source, Source.State.FINISHED, None, caught_up_at=timezone.now(), **done)
                 source.uploaded_files.all().delete()
-        else:
-            cursor = [] if reader.revisits else source.cursor
-            _leave(source, Source.State.RESTING, REST, caught_up_at=timezone.now(), cursor=cursor, **done)
+            else:
+                cursor = [] if reader.revisits else source.cursor
+                _leave(source, Source.State.RESTING, REST, caught_up_at=timezone.now(), cursor=cursor, **done)
+            resolve_alarms(source.pk, ALARM)
 
 
 def _read_some(source: Source, reader: Reader) -> bool:
@@ -101,11 +106,18 @@ def _read_file(source: Source, reader: Reader, intake: Intake, item: Item) -> bo
     return intake.take(item, content, time.monotonic() + TURN_SECONDS)
 
 
+@transaction.atomic
 def _retry(source: Source, reason: str) -> None:
     failures = source.failures + 1
     beyond = failures - TRIES_AT_THE_FRONT
     wait = FRONT if beyond < 0 else min(timedelta(minutes=2 ** min(beyond, 10)), LONGEST_BACK_OFF)
     _leave(source, Source.State.RETRYING, wait, reason=storable(reason), failures=failures)
+    if wait == LONGEST_BACK_OFF:  # it has been failing for an hour
+        _alarm(source)
+
+
+def _alarm(source: Source) -> None:
+    raise_alarm(ALARM, source.pk, source.profile, f"A fonte {source} não está sendo lida. {source.reason}")
 
 
 def _leave(source: Source, state: str, wait: timedelta | None, **changes: Any) -> None:

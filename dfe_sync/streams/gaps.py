@@ -16,6 +16,7 @@ from issuance.authority.answers import Verdict
 from issuance.engine.refusals import TooSoon
 
 RETRY = timedelta(minutes=5)
+KEPT_BY_THE_AUTHORITY = timedelta(days=92)  # three months for CT-e, 90 days for NF-e
 ABOVE_THE_HIGHEST = "589"
 
 
@@ -40,7 +41,9 @@ def fill(gap: Gap) -> None:
     if stream.held or not members:
         gap.release(timezone.now() + RETRY)
     elif Piece.objects.filter(stream=stream, nsu=nsu).exists():
-        _advance(gap, members[0], lost=False)
+        _advance(gap, members[0], lost=0)
+    elif gap.found_at < timezone.now() - KEPT_BY_THE_AUTHORITY:
+        _give_up(gap, members[0])
     else:
         try:
             _fetch(gap, nsu, members[nsu % len(members)])
@@ -61,12 +64,18 @@ def _fetch(gap: Gap, nsu: int, asker: Profile) -> None:
     with transaction.atomic():
         for profile in access.members_of(queue.lock(gap.stream_id)) or [asker]:
             importer.store(profile, prepared)
-        _advance(gap, asker, lost=not prepared)
+        _advance(gap, asker, lost=0 if prepared else 1)
+
+
+def _give_up(gap: Gap, profile: Profile) -> None:
+    """A previous program's whole history would otherwise take half the quota for years."""
+    stored = Piece.objects.filter(stream=gap.stream, nsu__gte=gap.first, nsu__lt=gap.first + gap.remaining)
+    _advance(gap, profile, gap.remaining, lost=gap.remaining - stored.values("nsu").distinct().count())
 
 
 @transaction.atomic(savepoint=False)
-def _advance(gap: Gap, profile: Profile, *, lost: bool) -> None:
-    now, counts = timezone.now(), {"remaining": gap.remaining - 1, "unavailable": gap.unavailable + lost}
+def _advance(gap: Gap, profile: Profile, steps: int = 1, *, lost: int) -> None:
+    now, counts = timezone.now(), {"remaining": gap.remaining - steps, "unavailable": gap.unavailable + lost}
     if counts["remaining"]:
         gap.release(now, **counts)
         return

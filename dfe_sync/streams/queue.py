@@ -69,14 +69,10 @@ def block(stream: Stream, profile: Profile, answer: Answer) -> dict[str, Any]:
     """The changes that a 656 makes. Any request before it ends would start the hour again."""
     text = f"A SEFAZ bloqueou a distribuição de {stream}: {storable(answer.message, 1000)}"
     raise_alarm("stream_blocked", stream.pk, profile, text)
-    announce_stop(stream, text)
+    for subscription in stream.subscriptions.select_related("profile__company"):
+        download_stopped.send(Stream, profile=subscription.profile, service=stream.service, message=text)
     until = timezone.now() + BLOCK
     return {"blocked_until": until, "queued_at": until}
-
-
-def announce_stop(stream: Stream, message: str) -> None:
-    for subscription in stream.subscriptions.select_related("profile__company"):
-        download_stopped.send(Stream, profile=subscription.profile, service=stream.service, message=message)
 
 
 @transaction.atomic

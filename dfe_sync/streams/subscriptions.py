@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.models import Profile
 from accounts.requests import storable
 from accounts.work.jobs import DOWNLOADS, Job
@@ -18,6 +19,9 @@ PROOF_RETRY_SECONDS = (2, 10, 30, 120, 600)
 # A change is stamped before it commits, and perhaps by another machine's clock.
 LATE_COMMITS = timedelta(minutes=1)
 BACKLOG_BATCH = 200
+# The authority can refuse its own cursor for a moment, and leaving that cursor earns a 656.
+REFUSALS_TO_DROP_A_CURSOR = 6
+ALARM = "download_paused"
 
 _looked_at: datetime | None = None
 
@@ -47,14 +51,14 @@ def attend(subscription: Subscription) -> None:
     if not access.wants(profile, subscription.service):
         # An account that is switched back on changes no profile, so those are looked at again.
         _leave(subscription, None if profile.company.account.active else now + RECHECK, "")
+        resolve_alarms(subscription.pk, ALARM)
     elif obstacle := access.prove(profile, again=subscription.refused_certificate == profile.certificate_id):
         seconds = PROOF_RETRY_SECONDS[min(subscription.tries, len(PROOF_RETRY_SECONDS) - 1)]
         retry = timedelta(seconds=seconds) if obstacle.passing else RECHECK
-        news = not obstacle.passing and not subscription.problem
         with transaction.atomic():
             _leave(subscription, obstacle.until or now + retry, obstacle.message)
-            if news:
-                _announce(profile, subscription.service, obstacle.message)
+            if not obstacle.passing:
+                _report_pause(subscription, obstacle.message)
     else:
         _join(subscription)
         _give_backlog(subscription)
@@ -62,18 +66,34 @@ def attend(subscription: Subscription) -> None:
 
 def refuse(stream: Stream, profile: Profile, message: str) -> None:
     """The authority refused this member's certificate. The others carry on."""
-    stream.subscriptions.filter(profile=profile).update(
+    refused = stream.subscriptions.filter(profile=profile)
+    for subscription in refused:
+        _report_pause(subscription, message)
+    refused.update(
         stream=None,
         problem=storable(message, 1000),
         refused_certificate=profile.certificate_id,
         due_at=timezone.now() + RECHECK,
         lease_token=None,
     )
-    _announce(profile, stream.service, message)
 
 
-def _announce(profile: Profile, service: str, message: str) -> None:
-    queue.download_stopped.send(Stream, profile=profile, service=service, message=storable(message, 1000))
+def report_refusal(stream: Stream, message: str) -> None:
+    for subscription in stream.subscriptions.all():
+        _report_pause(subscription, message)
+
+
+def report_recovery(stream: Stream) -> None:
+    for subscription in stream.subscriptions.all():
+        resolve_alarms(subscription.pk, ALARM)
+
+
+def _report_pause(subscription: Subscription, message: str) -> None:
+    """Once, however often it is tried again."""
+    profile, message = subscription.profile, storable(message, 1000)
+    text = f"O download de {subscription.get_service_display()} de {profile.company.tax_id} parou: {message}"
+    if raise_alarm(ALARM, subscription.pk, profile, text):
+        queue.download_stopped.send(Stream, profile=profile, service=subscription.service, message=message)
 
 
 @transaction.atomic
@@ -91,9 +111,14 @@ def _join(subscription: Subscription) -> None:
     stream = queue.lock(queue.stream_of(profile, subscription.service).pk)
     if subscription.stream_id != stream.pk:
         subscription.save_held(stream=stream, problem="", refused_certificate=None, backlog_nsu=0)
+    if not stream.failures:  # otherwise only the next page shows that the fault is over
+        resolve_alarms(subscription.pk, ALARM)
     changes: dict[str, object] = {}
     start = profile.starting_nsus.get(stream.service)
-    if stream.code == gaps.ABOVE_THE_HIGHEST or (start and not stream.started):
+    disowned = stream.code == gaps.ABOVE_THE_HIGHEST and (
+        not stream.started or stream.failures >= REFUSALS_TO_DROP_A_CURSOR
+    )
+    if disowned or (start and not stream.started):
         changes["cursor"] = int(start or 0)
     # This wait is Carimbo's own, and the company may just have mended the cause.
     if stream.wait == Stream.Wait.REFUSED and stream.answered_at:

@@ -122,8 +122,7 @@ def _outcome(turn: Turn, page: Page, stored: set[int | None]) -> dict[str, Any]:
     if answer.verdict == Verdict.UNKNOWN and not stream.pending and not _is_outage(stream, answer):
         return _to_the_back(now + queue.REST, Wait.UNANSWERED) | failures
     if answer.verdict in (Verdict.REJECTED, Verdict.SWITCHED_OFF):
-        if answer.code != stream.code:
-            queue.announce_stop(stream, storable(answer.message, 1000))
+        subscriptions.report_refusal(stream, answer.message)
         return _to_the_back(now + AFTER_REFUSAL, Wait.REFUSED) | failures
     if answer.http_status == 429:
         return _to_the_back(now + queue.back_off(stream.failures), Wait.BACKING_OFF) | failures
@@ -146,6 +145,8 @@ def _served(turn: Turn, page: Page, stored: set[int | None]) -> dict[str, Any]:
         # From zero, the authority starts at the oldest document that it still has.
         oldest = min((each.nsu for each in page.documents if each.nsu), default=cursor + 1)
         gaps.record(stream, turn.asker, stream.cursor + 1 if stream.cursor else oldest, cursor, stored)
+    if stream.failures:
+        subscriptions.report_recovery(stream)
     if stream.blocked_until:
         resolve_alarms(stream.pk, "stream_blocked")
     pending = more and page.answer.verdict == Verdict.DOCUMENTS and cursor > stream.cursor

@@ -64,3 +64,12 @@ def test_automatic_awareness_brings_the_full_note(feeds, carrier, key, clock, au
 
     assert records(carrier).get(key=key).complete == automatic
     assert [event.key for event in manifestations(carrier.profile)] == [key] * automatic
+
+
+def test_a_note_that_was_looked_up_as_a_summary_is_complete_right_after_awareness(feeds, shop):
+    [key] = feeds.offer(shop, role="recipient")
+    assert not look_up(shop.profile, key).record.complete
+
+    manifest(shop.profile, key, Manifestation.AWARENESS)
+
+    assert look_up(shop.profile, key).record.complete

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.companies.certificates import install_certificate, read_certificate
-from accounts.models import Profile
+from accounts.models import Alarm, Profile
 from accounts.work.jobs import finish_running, run_until_idle
 from accounts.work.leases import claim
 from dfe_sync.documents import importer
@@ -144,6 +144,34 @@ def test_a_lost_page_costs_one_block_and_no_document(feeds, authority, carrier, 
     assert (stored_keys(carrier), feeds.answers(656), open_alarms()) == (sorted(keys), 1, [])
 
 
+def test_a_worker_that_dies_holding_a_page_costs_one_block_and_no_document(
+    feeds, carrier, clock, monkeypatch
+):
+    keys = feeds.offer_summaries(carrier, 53)
+    join_streams()
+    with monkeypatch.context() as patch:
+        patch.setattr(turns, "_settle", Killed.now)
+        with pytest.raises(Killed):
+            one_turn()
+
+    clock.run(hours=8)
+
+    assert (stored_keys(carrier), feeds.answers(656), open_alarms()) == (sorted(keys), 1, [])
+
+
+def test_a_gap_ends_once_the_authority_can_have_none_of_it(feeds, authority, carrier, clock):
+    feeds.offer_summaries(carrier, 30)
+    authority.post("/distribution/cursor", cnpj=carrier.tax_id, stream="nfe", pages=1)
+    clock.run(minutes=135)
+    fetched = records(carrier).count()
+    clock.skip(days=93)
+
+    clock.run(seconds=1)
+
+    assert (Gap.objects.get().unavailable, open_alarms()) == (30 - fetched, ["nsu_lost"])
+    assert status(carrier).lookups_left == 20
+
+
 def test_a_moved_cursor_is_filled_within_half_the_quota(feeds, authority, carrier, clock):
     keys = feeds.offer(carrier)
     clock.run(minutes=1)
@@ -201,6 +229,17 @@ def test_an_unreadable_document_is_kept_and_stalls_nothing(feeds, authority, car
     assert (stored_keys(carrier), status(carrier).cursor, open_alarms()) == ([key], 3, [])
 
 
+def test_a_document_that_crashes_the_reader_spares_the_rest_of_its_page(feeds, carrier, monkeypatch):
+    first, *others = feeds.offer_summaries(carrier, 3)
+    read = importer.read
+    monkeypatch.setattr(importer, "read", lambda xml: 1 / 0 if first.encode() in xml else read(xml))
+
+    run_until_idle()
+
+    assert (stored_keys(carrier), open_alarms()) == (others, [])
+    assert first.encode() in bytes(Piece.objects.get(form="unreadable").content)
+
+
 def test_a_missing_certificate_pauses_until_one_is_installed(feeds, cast, carrier):
     keys = feeds.offer(carrier)
     Profile.objects.update(certificate=None)
@@ -209,23 +248,38 @@ def test_a_missing_certificate_pauses_until_one_is_installed(feeds, cast, carrie
         "paused",
         "A empresa não tem certificado digital A1.",
     )
+    assert open_alarms() == ["download_paused"]
 
     install_certificate(carrier.profile, read_certificate(*cast.pfx(carrier.tax_id)))
     run_until_idle()
 
-    assert stored_keys(carrier) == keys
+    assert (stored_keys(carrier), open_alarms()) == (keys, [])
 
 
 def test_a_refused_certificate_pauses_and_is_tried_again(feeds, authority, carrier, clock):
     keys = feeds.offer(carrier)
-    authority.fault("distribution", "reject", code=593, count=1)
+    authority.fault("distribution", "reject", code=593, count=3)
 
     clock.run(minutes=1)
     assert status(carrier).state == "paused"
     assert status(carrier).reason
-    clock.run(minutes=10)
+    assert open_alarms() == ["download_paused"]
+    clock.run(minutes=31)
 
-    assert stored_keys(carrier) == keys
+    assert (stored_keys(carrier), open_alarms(), Alarm.objects.count()) == (keys, [], 1)
+
+
+def test_a_passing_refusal_of_the_authoritys_own_cursor_never_resets_it(feeds, authority, carrier, clock):
+    feeds.offer_summaries(carrier, 3)
+    clock.run(minutes=1)
+    authority.fault("distribution", "reject", code=589, count=1)
+    clock.run(minutes=61)
+    assert status(carrier).code == "589"
+
+    carrier.set(automatic_awareness=True)
+    clock.run(minutes=15)
+
+    assert (status(carrier).cursor, status(carrier).code, feeds.answers(656)) == (3, "137", 0)
 
 
 def test_a_starting_nsu_is_honoured_and_a_wrong_one_can_be_mended(feeds, cast, clock):
@@ -255,6 +309,17 @@ def test_no_button_or_switch_overrides_the_wait(feeds, carrier, clock):
     clock.run(minutes=50)
 
     assert (feeds.answers(137, 138, 656, 589), status(carrier).cursor) == (1, 0)
+
+
+def test_hours_of_downtime_are_followed_by_one_request_and_not_one_for_each(feeds, carrier, clock):
+    clock.run(minutes=1)
+    clock.skip(hours=5)
+
+    for _ in range(30):
+        queue.put_back()
+        run_until_idle()
+
+    assert (feeds.answers(137), feeds.answers(656)) == (2, 0)
 
 
 def test_a_stream_that_is_paused_or_switched_off_asks_nothing(feeds, cast, carrier, clock):

@@ -4,7 +4,10 @@ import pytest
 
 from dfe_sync.documents.details import details_of
 from dfe_sync.documents.importer import Effect, Incoming, import_documents
-from dfe_sync.models import Origin
+from dfe_sync.models import Origin, Piece
+from issuance.authority.transport import Connection, Reply
+from tests.dfe.feeds import records, status
+from tests.dfe.workers import join_streams, one_turn
 from tests.shared_files import reference_file
 
 RECIPIENT = "23765766000162"
@@ -67,3 +70,23 @@ def test_a_freight_bill_and_a_service_invoice_are_read(buyer):
     assert details_of(freight).parties["payer"].name == "INDUSTRIA FANTASMA DE TESTE"
     assert (service.kind, service.total, service.number) == ("nfse", 1000, 1)
     assert details_of(service).items[0]["cTribNac"] == "010101"
+
+
+def test_a_real_page_is_stored_with_its_cursor(feeds, carrier, monkeypatch):
+    page = reference_file("sefaz/samples/soap-retDistDFeInt-138-trimmed.xml").read_bytes()
+    join_streams()
+    monkeypatch.setattr(Connection, "request", lambda *arguments: Reply(200, page))
+
+    one_turn()
+
+    stream = status(carrier)
+    assert (stream.cursor, stream.max_nsu, stream.state) == (16264, 20175, "queued")
+    forms = Piece.objects.order_by("nsu").values_list("form", flat=True)
+    assert list(forms) == ["event_summary"] * 3 + ["summary"] * 3
+    assert list(records(carrier).order_by("version").values_list("status", "total", "event_count")) == [
+        ("unknown", None, 1),
+        ("unknown", None, 2),
+        *(("authorized", Decimal(total), 0) for total in ("82.11", "750.00", "2659.55")),
+    ]
+    # The sample keeps 6 of its page's documents.
+    assert sum(gap.remaining for gap in stream.gaps) == 16264 - 16217 + 1 - 6

@@ -3,6 +3,7 @@ import threading
 import time
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
@@ -12,6 +13,7 @@ from dfe_sync.documents import importer
 from dfe_sync.models import FileResult, Source
 from dfe_sync.sources import intake, registry, turns
 from dfe_sync.sources.services.ftp import FtpReader
+from tests.dfe.feeds import open_alarms
 from tests.native.client import answered
 from tests.sources import servers
 from tests.sources.conftest import drain, one_turn
@@ -22,22 +24,34 @@ def test_an_outage_is_tried_three_times_at_once_and_then_with_back_off(api, ftp,
     path = api.add(ftp, porta=servers.free_port())
     assert [one_turn() for _ in range(4)] == [1, 1, 1, 0]
     assert api.read(path)["motivo"] == "O servidor recusou a conexão."
+    assert open_alarms() == []
     waits = []
     for _ in range(8):
         waits.append(round((Source.objects.get().due_at - timezone.now()) / timedelta(minutes=1)))
         clock.skip(minutes=waits[-1], seconds=1)
         drain()
     assert waits == [1, 2, 4, 8, 16, 32, 60, 60]
+    assert open_alarms() == ["source_stopped"]
 
 
 def test_a_faulty_source_resumes_by_itself_once_the_server_is_mended(api, ftp, notes, clock):
     path = api.add(ftp, pasta="entrada")
     drain()
-    assert api.read(path)["situacao"] == "pausada_por_erro"
+    assert (api.read(path)["situacao"], open_alarms()) == ("pausada_por_erro", ["source_stopped"])
     ftp.put("entrada/nota.xml", notes[0].xml)
     clock.skip(minutes=31)
     drain()
     assert (api.read(path)["situacao"], api.held()) == ("em_dia", {notes[0].key})
+    assert open_alarms() == []
+
+
+@pytest.mark.parametrize("end", [registry.remove_source, partial(registry.change_source, paused=True)])
+def test_a_faulty_source_that_is_removed_or_paused_leaves_no_alarm(api, ftp, end):
+    api.add(ftp, senha="errada")
+    drain()
+    assert open_alarms() == ["source_stopped"]
+    end(Source.objects.get())
+    assert open_alarms() == []
 
 
 def test_a_source_with_more_to_read_goes_behind_the_others(api, ftp, notes, monkeypatch):
