@@ -133,3 +133,15 @@ def test_acbr_errors_carry_their_whole_path():
         *(f"infDPS.{path}" for path in ("nDPS", "tpAmb", "toma.nome", "toma.xNome")),
     }
     assert list(errors(read_dps, {"ambiente": "homologacao"})) == ["infDPS"]
+
+
+def test_a_replaced_number_of_zero_replaces_nothing():
+    body = bodies.focus_municipal(CNPJ, numero_rps_substituido="0")
+
+    assert read_municipal(body, NORMAL).summary.total == 1000
+
+
+def test_zeros_alone_do_not_open_the_ibs_cbs_group():
+    zeros = {"finalidade_emissao": 0, "ibs_uf_percentual_diferimento": "0.00", "cbs_percentual_diferimento": 0}
+
+    assert read_national(bodies.focus_national(CNPJ, **zeros), NORMAL).summary.total == 1000

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from issuance.layouts.printing import Options, PrintError, danfse
@@ -34,6 +36,13 @@ def test_the_page_is_marked_with_the_state_of_the_invoice(environment, options, 
 
 def test_a_long_description_with_any_characters_stays_on_one_page():
     assert len(pages(danfse(service_invoice(description="Serviço ✓ 咨询\r\n" * 140)))) == 1
+
+
+def test_a_postal_code_of_zeros_is_not_printed():
+    xml, count = re.subn(rb"<CEP>\d+<", b"<CEP>00000000<", service_invoice())
+
+    assert count
+    assert "00.000-000" not in words(danfse(xml))
 
 
 def test_a_goods_note_has_no_danfse():

@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from lxml import etree
 
 from issuance.dialects.errors import InvalidInput
 from issuance.dialects.focus.notes import read_correction, read_note, read_tree
@@ -94,6 +95,40 @@ def test_a_note_needs_items_and_an_nfe_needs_a_recipient():
 def test_an_alternative_is_offered_under_its_focus_name():
     with pytest.raises(InvalidInput, match="em seu lugar, cpf_destinatario, id_estrangeiro_destinatario"):
         note(cpf_destinatario=None)
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        {"icms_modalidade_base_calculo": 3, "icms_modalidade_base_calculo_st": "4"},
+        {"icms_base_calculo": "21.00", "icms_aliquota": 0, "icms_valor": "0.00"},
+        {"pis_base_calculo": 21, "pis_quantidade_vendida": 2, "pis_valor": 0},
+        {"ipi_situacao_tributaria": "", "ipi_codigo_enquadramento_legal": "999", "ipi_base_calculo": 21},
+        {"quantidade_tributavel": 0, "valor_unitario_tributavel": "0.00"},
+        {"cest": "0", "codigo_barras_comercial": 0, "codigo_barras_tributavel": "0"},
+    ],
+)
+def test_fields_that_say_nothing_leave_the_item_as_it_was(idle):
+    assert etree.tostring(note(focus_item(**idle)).find("det")) == etree.tostring(note().find("det"))
+
+
+@pytest.mark.parametrize(
+    "fields", [{"icms_base_calculo": 15}, {"icms_base_calculo": 21, "icms_aliquota": 18}, {"ipi_valor": 1}]
+)
+def test_an_amount_that_would_be_lost_is_refused(fields):
+    assert len(errors(focus_item(**fields))) == len(fields)
+
+
+def test_a_base_with_a_tax_of_zero_needs_no_rate():
+    item = focus_item(pis_situacao_tributaria="49", pis_base_calculo=21, pis_valor=0)
+
+    assert [float(tag.text) for tag in note(item).find("det/imposto/PIS/PISOutr")] == [49, 21, 0, 0]
+
+
+def test_a_mode_with_no_base_does_not_open_the_icms_group_of_csosn_900():
+    item = focus_item(icms_situacao_tributaria=900, icms_modalidade_base_calculo=3)
+
+    assert [tag.tag for tag in note(item).find("det/imposto/ICMS/ICMSSN900")] == ["orig", "CSOSN"]
 
 
 def test_zeros_that_do_not_apply_are_passed_over():

@@ -12,7 +12,7 @@ from typing import Any
 from issuance.dialects.errors import FieldError
 from issuance.dialects.service_tables import Field, Fields, Group, flag, sum_contributions
 from issuance.layouts.drafts import Issuer, Tree
-from issuance.layouts.money import ZERO
+from issuance.layouts.money import ZERO, is_zero
 from issuance.layouts.nfse import codes
 from issuance.layouts.nfse.paths import (
     DISCOUNTS,
@@ -135,7 +135,7 @@ def _finish_invoice(issuer: Issuer, values: dict[str, Any], additions: Tree) -> 
         message = f"deve ser 1 ou 2: isenção, imunidade e suspensão pedem outros dados; {_USE_NATIONAL}"
         yield FieldError("natureza_operacao", "rule", message)
     for name in _REPLACED:
-        if values.get(name):
+        if name in values and not is_zero(values[name]):
             yield FieldError(name, "rule", f"não basta: a substituição pede a chave da nota; {_USE_NATIONAL}")
 
 

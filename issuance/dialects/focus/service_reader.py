@@ -11,8 +11,9 @@ from issuance.dialects.service_tables import read_request
 from issuance.layouts.drafts import Issuer
 from issuance.layouts.money import is_zero
 from issuance.layouts.nfse import AgreementCheck, ServiceDraft, assume_active, schemas
-from issuance.layouts.nfse.paths import fill, get
+from issuance.layouts.nfse.paths import IBS_CBS_CLASS, fill, get
 
+_DEFERRAL = f"{IBS_CBS_CLASS}/gDif"
 _FREE_ZONE = "IBSCBS/indZFMALC"  # Focus has the field, and no schema at hand has the tag
 
 
@@ -23,6 +24,10 @@ def read_national(
     require_object(body)
     placer = Placer()
     tree = placer.group(body, NATIONAL_FIELDS, schemas.declaration(), "")
+    if is_zero(get(tree, _DEFERRAL)):
+        del get(tree, IBS_CBS_CLASS)["gDif"]
+        if tree["IBSCBS"]["valores"] == {"trib": {"gIBSCBS": {}}}:
+            del tree["IBSCBS"]["valores"]
     if is_zero(get(tree, _FREE_ZONE)):
         del tree["IBSCBS"]["indZFMALC"]
     phone = "".join(filter(str.isdigit, issuer.phone))

@@ -38,6 +38,9 @@ def _as_layout_a(invoice: Element) -> None:
 def pdf(xml: bytes, options: Options) -> bytes:
     root = source.read(xml)
     _as_layout_a(source.require(root, "infNFSe"))
+    for postal_code in root.iter("{*}CEP"):
+        if not (postal_code.text or "").strip("0"):  # the tag is mandatory, so zeros stand for unknown
+            postal_code.text = ""
     config = DanfseConfig(
         # A substitution also cancels, and is the more telling mark.
         watermark_cancelled=options.cancelled and not options.substituted,

@@ -30,7 +30,7 @@ def complete(tree: Tree, kind: Kind, issuer: Issuer, *, offline: bool) -> list[P
     reduction = tree["ide"].get("gCompraGov", {}).get("pRedutor", ZERO)
     for index, item in enumerate(tree.get("det", [])):
         _complete_product(item.setdefault("prod", {}))
-        problems += complete_taxes(item.setdefault("imposto", {}), ("det", index, "imposto"), reduction)
+        problems += complete_taxes(item, ("det", index, "imposto"), reduction)
     _complete_payments(tree["pag"], kind)
     given_totals = tree.get("total", {})
     for name in ("ISSQNtot", "ISTot", "IBSCBSTot"):  # SEFAZ refuses these without items to match (1118)
@@ -133,6 +133,9 @@ def _complete_product(product: Tree) -> None:
         declaration.update({"tpViaTransp": "1", "tpIntermedio": "1"} | declaration)
     if "qCom" not in product or "vUnCom" not in product:
         return
+    if product["qCom"] and not product.get("qTrib") and not product.get("vUnTrib"):  # zeros for "the same"
+        product.pop("qTrib", None)
+        product.pop("vUnTrib", None)
     product.setdefault("vProd", round_money(product["qCom"] * product["vUnCom"]))
     quantity = product.setdefault("qTrib", product["qCom"])
     # Under another unit the commercial price would no longer multiply out to the item's value (630).

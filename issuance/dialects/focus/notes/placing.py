@@ -112,6 +112,10 @@ def _converter(parent: xsd.Node, path: Tags) -> Callable[[Any], Any]:
         return lambda value: STATE_CODES.get(str(value).strip().upper(), value)
     if tag == "indEscala":
         return lambda value: {"1": "S", "0": "N"}.get(str(_code(value)), value)
+    if tag in ("CEST", "cEAN", "cEANTrib"):
+        return lambda value: None if str(value).strip() == "0" else value
+    if tag == "cEnq":
+        return _code
     if tag in _ZERO_MEANS_NONE:
         return lambda value: None if is_zero(_code(value)) else _code(value)
     return _code if node and node.value and node.value.options else lambda value: value

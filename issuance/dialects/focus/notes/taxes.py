@@ -29,6 +29,9 @@ GROUPS = {
     tax: {code: tax + suffix for suffix, codes in suffixes.items() for code in codes.split()}
     for tax, suffixes in _SITUATIONS.items()
 }
+# How a base is arrived at, and the tags that give it something to describe.
+_MODES = {"modBC": ("vBC", "pICMS", "vICMS"), "modBCST": ("vBCST", "pICMSST", "vICMSST")}
+_NO_FRAMEWORK = "999"  # IPI's cEnq for "others"
 _REFORM_TAXES = ("IBSUF", "IBSMun", "CBS")
 # SEFAZ refuses a fund at a rate of zero (880, 881), so a row of zeros stands for no fund.
 _FUNDS = (
@@ -38,8 +41,9 @@ _FUNDS = (
 )
 
 
-def complete_taxes(taxes: Tree, path: Path, government_reduction: Decimal) -> list[Problem]:
+def complete_taxes(item: Tree, path: Path, government_reduction: Decimal) -> list[Problem]:
     """Completes an item's `imposto` in place."""
+    taxes, product = item.setdefault("imposto", {}), item["prod"]
     for name in ("ISSQN", "ICMSUFDest"):
         if name in taxes and is_zero(taxes[name]):
             del taxes[name]
@@ -47,7 +51,9 @@ def complete_taxes(taxes: Tree, path: Path, government_reduction: Decimal) -> li
         taxes.setdefault("ICMS", {})
     elif is_zero(taxes.get("ICMS")) and "CST" not in taxes["ICMS"][SELECTED]:
         del taxes["ICMS"]
-    problems = [p for tax in SITUATED_TAXES if tax in taxes for p in _select_group(taxes, tax, (*path, tax))]
+    problems = [
+        p for tax in SITUATED_TAXES if tax in taxes for p in _select_group(taxes, tax, product, (*path, tax))
+    ]
     for tax in ("PIS", "COFINS"):
         _compute_contribution(taxes.get(f"{tax}ST", {}), tax)
     if service := taxes.get("ISSQN"):
@@ -64,9 +70,16 @@ def complete_taxes(taxes: Tree, path: Path, government_reduction: Decimal) -> li
     return problems
 
 
-def _select_group(taxes: Tree, tax: str, path: Path) -> list[Problem]:
+def _says_nothing(values: Tree, product: Tree) -> bool:
+    """Whether nothing is lost without these: they hold no rate or tax, and at most repeat the product's figures."""
+    implied = {"vBC": product.get("vProd"), "cEnq": _NO_FRAMEWORK}
+    implied |= dict.fromkeys(("qBCProd", "qUnid"), product.get("qCom"))
+    return all(tag in _MODES or is_zero(v) or v == implied.get(tag) for tag, v in values.items())
+
+
+def _select_group(taxes: Tree, tax: str, product: Tree, path: Path) -> list[Problem]:
     values = taxes[tax].pop(SELECTED, {})
-    if "CST" not in values and tax != "ICMS" and is_zero(values | {"": 0} | taxes[tax]):
+    if "CST" not in values and tax != "ICMS" and _says_nothing(values | taxes[tax], product):
         del taxes[tax]
         return []
     code = str(values.get("CST", "")).lower().zfill(2)
@@ -85,16 +98,24 @@ def _select_group(taxes: Tree, tax: str, path: Path) -> list[Problem]:
     if "adRemICMS" in node.children and "pICMS" in values:
         values["adRemICMS"] = values.pop("pICMS")
     misplaced = {tag: values.pop(tag) for tag in list(values) if tag not in node.children}
+    if name in ("ICMS51", "ICMS90", "ICMSSN900"):  # their amounts are optional, and a mode alone opens none
+        for mode, base in _MODES.items():
+            if not any(tag in values for tag in base):
+                values.pop(mode, None)
     taxes[tax][name] = values
     if tax == "ICMS":
         _compute_icms(values, name)
     elif tax == "IPI":
-        taxes[tax].setdefault("cEnq", "999")
+        taxes[tax].setdefault("cEnq", _NO_FRAMEWORK)
     if tax != "ICMS" and not name.endswith("NT"):
         if name.endswith(("Outr", "Trib")) and all(is_zero(v) for t, v in values.items() if t != "CST"):
             # Clients send these situations bare, though the layout wants a base and a rate.
             values.update({"vBC": ZERO, f"p{tax}": ZERO})
+        if name.endswith(("Outr", "Trib")) and values.get("vBC") and is_zero(values.get(f"v{tax}")):
+            values.setdefault(f"p{tax}", ZERO)
         _compute_contribution(values, tax)
+    if _says_nothing(misplaced, product):
+        return []
     message = f"não se aplica à situação tributária {code}"
     return [
         Problem((*path, name, tag), "conflict", message) for tag, v in misplaced.items() if not is_zero(v)
