@@ -1,11 +1,8 @@
 """A caller of the ACBr API dialect. Each successful answer is checked against the vendor's Swagger."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
-from threading import Barrier
 
-from django.db import connections
 from django.test import Client
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from lxml import etree
@@ -13,6 +10,7 @@ from lxml import etree
 from tests import service_bodies
 from tests.acbr import swagger
 from tests.bodies import acbr_note
+from tests.calling import answered
 
 TOKEN_PATH = "/realms/ACBrAPI/protocol/openid-connect/token"
 NUMBERS = count(1)
@@ -79,12 +77,6 @@ def service(member, reference=None, **changes):
     return service_bodies.acbr(member.tax_id, **changes) | {"referencia": reference}
 
 
-def answered(response, status=200):
-    """The JSON body, once the status is the expected one."""
-    assert response.status_code == status, response.content.decode()
-    return response.json()
-
-
 def refused(response, status=400):
     return answered(response, status)["error"]
 
@@ -92,18 +84,3 @@ def refused(response, status=400):
 def root_tag(response):
     assert response.status_code == 200, response.content
     return etree.QName(etree.fromstring(response.content)).localname
-
-
-def at_once(calls):
-    """The results of these functions, all started at the same moment."""
-    barrier = Barrier(len(calls))
-
-    def run(call):
-        try:
-            barrier.wait()
-            return call()
-        finally:
-            connections.close_all()
-
-    with ThreadPoolExecutor(len(calls)) as pool:
-        return list(pool.map(run, calls))

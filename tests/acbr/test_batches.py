@@ -1,7 +1,8 @@
 import pytest
 
 from issuance.models import AcbrBatch, Document, HistoryEntry, Number
-from tests.acbr.client import Acbr, answered, at_once, note, refused, service
+from tests.acbr.client import Acbr, answered, note, refused, service
+from tests.calling import at_once
 
 
 def batch(documents, reference=None):

@@ -1,7 +1,8 @@
 import pytest
 
 from issuance.models import Event, HistoryEntry, Voiding
-from tests.acbr.client import Acbr, answered, at_once, note, refused, root_tag
+from tests.acbr.client import Acbr, answered, note, refused, root_tag
+from tests.calling import at_once
 
 WRONG_STATE = "Operação não permitida para a situação atual do documento."
 

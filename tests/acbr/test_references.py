@@ -2,7 +2,8 @@ import pytest
 
 from accounts.models import RefusedRequest
 from issuance.models import Document, HistoryEntry, Number, Reference
-from tests.acbr.client import Acbr, answered, at_once, note, refused
+from tests.acbr.client import Acbr, answered, note, refused
+from tests.calling import at_once
 
 UNIQUE = "O campo 'referencia' deve ser único"
 

@@ -18,10 +18,11 @@ from issuance.authority.sefin import Sefin
 from issuance.authority.signing import Signer
 from issuance.authority.transport import Connection, Trust
 from issuance.layouts import nfe, nfse, printing
-from issuance.layouts.drafts import Issuer, Kind, Route, TechnicalContact
+from issuance.layouts.drafts import Kind, Route, TechnicalContact
 from issuance.layouts.nfe import events
 from tests.authority import pki
 from tests.bodies import acbr_note
+from tests.layouts.cast import SHOP
 from tests.printing.documents import words
 
 REASON = "Emitida com os dados errados"
@@ -32,15 +33,9 @@ class Company:
 
     def __init__(self, authority, signer, tax_id):
         self.signer = signer
-        self.issuer = Issuer(
-            tax_id,
-            production=False,
-            legal_name="Empresa de Teste Ltda",
-            state_registration="9012345678",
-            tax_regime=1,
-            street="Rua de Teste",
-            street_number="1",
-            district="Centro",
+        self.issuer = replace(
+            SHOP,
+            tax_id=tax_id,
             city_code="4106902",
             city="Curitiba",
             state="PR",

@@ -1,11 +1,10 @@
-from concurrent.futures import ThreadPoolExecutor
-
 from accounts.idempotency.keys import forget_old_keys
 from accounts.work.leases import claim
 from issuance.batches.running import batches_with_context, take_turn
 from issuance.models import Batch
 from tests.batches.office import Office, item, items, lines, one_turn, statuses
-from tests.native.client import answered, invoice, together
+from tests.calling import at_once
+from tests.native.client import answered, invoice
 
 
 def batch_count(office):
@@ -25,8 +24,7 @@ def test_two_workers_on_two_copies_make_each_invoice_once_from_its_first_row(off
     entries = [each for first in items(15) for each in (first, {**first, "valor": "999"})]
     copies = [office.post(entries), office.post(entries)]
     held = claim(batches_with_context(), Batch.objects.values_list("pk", flat=True))
-    with ThreadPoolExecutor(2) as pool:
-        together(pool, *(lambda batch=batch: take_turn(batch) for batch in held))
+    at_once([lambda batch=batch: take_turn(batch) for batch in held])
     for copy in copies:
         assert set(statuses(office.finish(copy)[1::2])) == {"ja_existente"}
     assert sorted(float(each["total"]) for each in authority.documents(shop)) == [
@@ -68,8 +66,7 @@ def test_rows_that_made_no_valid_invoice_can_be_sent_again(office, shop, authori
 
 
 def test_copies_without_references_that_arrive_together_make_one_batch(office):
-    with ThreadPoolExecutor(4) as pool:
-        responses = together(pool, *[lambda: office.upload(lines(300, references=False))] * 4)
+    responses = at_once([lambda: office.upload(lines(300, references=False))] * 4)
     assert sorted(response.status_code for response in responses) == [202, 409, 409, 409]
     assert Batch.objects.count() == 1
 
@@ -98,8 +95,7 @@ def test_the_same_key_with_another_file_field_or_route_is_a_conflict(office, sho
 def test_twins_with_one_key_all_get_the_one_batch(office):
     for key, references in (("k1", True), ("k2", False)):
         sheet = lines(300, references=references)
-        with ThreadPoolExecutor(4) as pool:
-            responses = together(pool, *[lambda key=key, sheet=sheet: office.upload(sheet, key=key)] * 4)
+        responses = at_once([lambda key=key, sheet=sheet: office.upload(sheet, key=key)] * 4)
         assert {(each.status_code, each.content) for each in responses} == {(202, responses[0].content)}
     assert Batch.objects.count() == 2
 

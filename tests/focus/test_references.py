@@ -1,32 +1,13 @@
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
-
 import pytest
-from django.db import connection
 
 from accounts.models import Account, RefusedRequest
 from accounts.work.jobs import finish_running
 from issuance.models import Document, HistoryEntry, Number, Reference
+from tests.calling import at_once
 from tests.focus.client import Focus
 from tests.focus.samples import JUSTIFICATION, note
 
 ALREADY = {"codigo": "already_processed", "mensagem": "A nota fiscal já foi autorizada"}
-
-
-def at_once(count, request):
-    barrier = Barrier(count)
-
-    def call(_):
-        barrier.wait()
-        try:
-            return request()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(count) as pool:
-        answers = list(pool.map(call, range(count)))
-    finish_running()
-    return answers
 
 
 def test_a_missing_ref_is_400(shop, focus):
@@ -131,7 +112,8 @@ def test_32_simultaneous_posts_make_one_document(shop, focus, authority, after_a
         authority.fault("authorization", "reject", code=778, count=1)
         focus.issue("nfe", "a1", note(shop))
     body = note(shop)
-    answers = at_once(32, lambda: focus.post("/v2/nfe", body, ref="a1"))
+    answers = at_once([lambda: focus.post("/v2/nfe", body, ref="a1")] * 32)
+    finish_running()
     assert sorted(each.status_code for each in answers) == [202] + [422] * 31
     assert {each.json().get("codigo") for each in answers} <= {None, "pending_operation", "already_processed"}
     assert Document.objects.count() == Number.objects.count() == 1 + after_a_rejection

@@ -1,10 +1,12 @@
 """A caller of the native API."""
 
 import json
-import threading
 
-from django.db import connections
 from django.test import Client
+
+from tests.calling import answered
+
+__all__ = ["Native", "answered", "invoice"]
 
 
 class Native:
@@ -54,32 +56,3 @@ def invoice(member, **changes):
         "servico": {"descricao": "Suporte técnico"},
         **changes,
     }
-
-
-def answered(response, status):
-    """The JSON body, once the status is the expected one."""
-    assert response.status_code == status, response.content.decode()
-    return response.json()
-
-
-def in_thread(pool, function, *args, **options):
-    """Submit a call that closes its thread's database connection when it ends."""
-
-    def run():
-        try:
-            return function(*args, **options)
-        finally:
-            connections.close_all()
-
-    return pool.submit(run)
-
-
-def together(pool, *calls):
-    """The results of calls that start at one moment, each in its own thread."""
-    start = threading.Barrier(len(calls))
-
-    def run(call):
-        start.wait()
-        return call()
-
-    return [future.result() for future in [in_thread(pool, run, call) for call in calls]]

@@ -12,8 +12,9 @@ from accounts.work.jobs import all_sweeps, finish_running
 from issuance.dialects.native import invoices
 from issuance.engine import dispatch
 from issuance.models import Reference
+from tests.calling import at_once, in_thread
 from tests.cast import new_cnpj
-from tests.native.client import Native, answered, in_thread, invoice, together
+from tests.native.client import Native, answered, invoice
 
 
 class Death(BaseException):
@@ -132,25 +133,25 @@ def test_a_twin_that_waits_too_long_is_told_to_retry(api, shop, pool, held, monk
 
 
 @pytest.mark.parametrize("reference", [None, "r"])
-def test_racing_twins_all_get_one_invoice(api, shop, authority, pool, monkeypatch, reference):
+def test_racing_twins_all_get_one_invoice(api, shop, authority, monkeypatch, reference):
     monkeypatch.setattr(keys, "TWIN_WAIT_SECONDS", 20)
     body = invoice(shop, referencia=reference)
-    responses = together(pool, *[lambda: api.post("/v1/nfse", body, key="k")] * 8)
+    responses = at_once([lambda: api.post("/v1/nfse", body, key="k")] * 8)
     assert {(each.status_code, each.content) for each in responses} == {(201, responses[0].content)}
     assert sum("Idempotent-Replayed" in each for each in responses) == 7
     assert len(authority.documents(shop)) == Reference.objects.count() == 1
     assert answered(api.post("/v1/nfse", invoice(shop)), 201)["numero_dps"] == "2"
 
 
-def test_racing_twins_all_get_one_company(api, pool):
+def test_racing_twins_all_get_one_company(api):
     body = new_company()
-    responses = together(pool, *[lambda: api.post("/v1/companies", body, key="k")] * 6)
+    responses = at_once([lambda: api.post("/v1/companies", body, key="k")] * 6)
     assert {(each.status_code, each.content) for each in responses} == {(201, responses[0].content)}
 
 
-def test_of_racing_bodies_under_one_key_only_one_creates(api, shop, factory, pool):
+def test_of_racing_bodies_under_one_key_only_one_creates(api, shop, factory):
     bodies = [invoice(company, valor=value) for company in (shop, factory) for value in (1, 2, 3)]
-    responses = together(pool, *[lambda body=body: api.post("/v1/nfse", body, key="k") for body in bodies])
+    responses = at_once([lambda body=body: api.post("/v1/nfse", body, key="k") for body in bodies])
     assert sorted(each.json().get("codigo", "") for each in responses) == ["", *["idempotencia_conflito"] * 5]
     assert Reference.objects.count() == 1
 
@@ -194,11 +195,11 @@ def test_after_a_day_the_key_is_free_and_each_body_replays_its_own(api, shop, cl
     answered(api.post("/v1/nfse", invoice(shop, valor=3), key="k"), 409)
 
 
-def test_racing_twins_take_a_lapsed_key_over_once(api, shop, clock, pool, monkeypatch):
+def test_racing_twins_take_a_lapsed_key_over_once(api, shop, clock, monkeypatch):
     monkeypatch.setattr(keys, "TWIN_WAIT_SECONDS", 20)
     api.post("/v1/nfse", invoice(shop), key="k")
     clock.skip(hours=25)
-    responses = together(pool, *[lambda: api.post("/v1/nfse", invoice(shop, valor=2), key="k")] * 5)
+    responses = at_once([lambda: api.post("/v1/nfse", invoice(shop, valor=2), key="k")] * 5)
     assert {(each.status_code, each.content) for each in responses} == {(201, responses[0].content)}
     assert Reference.objects.count() == 2
 

@@ -6,7 +6,8 @@ from accounts.models import Profile
 from accounts.work.jobs import finish_running
 from issuance.engine import numbers
 from issuance.models import Document, HistoryEntry, Reference
-from tests.native.client import Native, answered, invoice, together
+from tests.calling import at_once
+from tests.native.client import Native, answered, invoice
 
 
 def rejected(api, shop, authority, code="E0312", **changes):
@@ -104,8 +105,8 @@ def test_a_reference_belongs_to_one_company(api, shop, factory):
         answered(api.post("/v1/nfse", invoice(company, referencia="1")), 201)
 
 
-def test_racing_requests_with_one_reference_make_one_invoice(api, shop, authority, pool):
-    responses = together(pool, *[lambda: api.post("/v1/nfse", invoice(shop, referencia="r"))] * 6)
+def test_racing_requests_with_one_reference_make_one_invoice(api, shop, authority):
+    responses = at_once([lambda: api.post("/v1/nfse", invoice(shop, referencia="r"))] * 6)
     assert sorted(each.status_code for each in responses) == [201, *[409] * 5]
     assert len(authority.documents(shop)) == 1
 
@@ -123,9 +124,9 @@ def test_only_a_resend_reissues_a_rejected_invoice_and_its_id_stays(api, shop, a
     assert len(authority.documents(shop)) == 1
 
 
-def test_racing_resends_make_one_invoice(api, shop, authority, pool):
+def test_racing_resends_make_one_invoice(api, shop, authority):
     path = f"/v1/nfse/{rejected(api, shop, authority)['nfse']['id']}/reenvio"
-    responses = together(pool, *[lambda: api.post(path, invoice(shop))] * 5)
+    responses = at_once([lambda: api.post(path, invoice(shop))] * 5)
     assert sorted(each.status_code for each in responses) == [201, *[409] * 4]
     assert len(authority.documents(shop)) == 1
 
