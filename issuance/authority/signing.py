@@ -87,10 +87,27 @@ class Signer:
         key_info = etree.fromstring(self._key_info)
         return signer.sign(root, key=self.key, key_info=key_info, reference_uri=f"#{element_id}")
 
+    def sign_again(self, xml: bytes) -> bytes:
+        """An event or voiding that Carimbo signed, under this certificate if it bears another."""
+        if self._leaf.encode() in xml:
+            return xml
+        root = etree.fromstring(xml)
+        algorithms = (
+            SHA256 if root[-1].find(f".//*[@Algorithm='{SHA256.signature.value}']") is not None else SHA1
+        )
+        root.remove(root[-1])
+        declaration = xml[: xml.index(b"?>") + 2] if xml.startswith(b"<?xml") else b""
+        return declaration + etree.tostring(
+            self.sign(root, root[0].attrib["Id"], algorithms), encoding="utf-8"
+        )
+
+    @cached_property
+    def _leaf(self) -> str:
+        return base64.b64encode(self.chain[0].public_bytes(serialization.Encoding.DER)).decode()
+
     @cached_property
     def _key_info(self) -> str:
-        leaf = base64.b64encode(self.chain[0].public_bytes(serialization.Encoding.DER)).decode()
-        data = f"<X509Data><X509Certificate>{leaf}</X509Certificate></X509Data>"
+        data = f"<X509Data><X509Certificate>{self._leaf}</X509Certificate></X509Data>"
         return f'<KeyInfo xmlns="{DSIG}">{data}</KeyInfo>'
 
     def sign_text(self, text: str) -> str:

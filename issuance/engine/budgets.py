@@ -11,7 +11,10 @@ WINDOW_SECONDS = 3660  # the authority's hour, and a margin for its clock
 
 # A pace has one entry per request allowed in the window: the seconds that must separate it from the one before.
 # SEFAZ allows 10 queries an hour for a key. Spreading them leaves some for when an outage ends.
-RECOVERY_QUERIES = (0, 0, 0, 3, 5, 15, 30, 300, 900)
+RECOVERY_QUERIES = (0, 0, 0, 3, 8, 30, 50, 60, 900)
+# Where a resend could settle the matter too, or the authorizer is down, some are kept for later.
+OPTIONAL_QUERIES = (0, 0, 15, 30, 60, 300)
+OUTAGE_QUERIES = (0, 30, 45, 60)
 # Callers and the console stop here, which reserves the rest for recovery.
 CALLER_QUERIES = (0, 0, 0, 0)
 # SEFAZ allows 40 status requests.

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from accounts.database import release_connection
 from accounts.work.jobs import Job
-from accounts.work.leases import claim
+from accounts.work.leases import claim, hasten
 from issuance.engine import contingency
 from issuance.engine.accepting import HEAVY, Accepted
 from issuance.engine.event_delivery import EVENTS
@@ -73,6 +73,7 @@ def send_corrected(attempt: Attempt, seconds: float = TILL_SECONDS) -> Document:
 def _send_message(job: Job[Sent], message: Sent, seconds: float) -> Sent:
     if message.state != Outcome.PENDING:
         return message
+    hasten(job.rows().filter(pk=message.pk))  # a caller who asks again need not sit out the pause
     deadline = time.monotonic() + seconds
     while True:
         # Retries that fall due meanwhile are made here too, so the caller's wait does not need a worker.

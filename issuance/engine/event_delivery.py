@@ -9,7 +9,7 @@ from accounts.work.jobs import Job
 from issuance.authority.answers import Answer, Verdict
 from issuance.authority.sefaz import Sefaz
 from issuance.authority.sefin import Sefin
-from issuance.engine import events, exchanges, history, states
+from issuance.engine import budgets, events, exchanges, history, states
 from issuance.engine.exchanges import QUERY, SEND, Trail
 from issuance.models import Attempt, Event, Exchange, Outcome
 from issuance.models.events import CANCELLATION_BY_SUBSTITUTION
@@ -91,12 +91,14 @@ def _next_exchange(event: Event, trail: Trail, just_claimed: bool) -> Exchange |
         return None
     wait = None
     if event.attempt and (must_ask or unchecked):
-        wait = exchanges.obstacle(event, trail, QUERY) or exchanges.debit_query(event, event.key)
+        pace = budgets.RECOVERY_QUERIES if must_ask else budgets.OPTIONAL_QUERIES
+        wait = exchanges.obstacle(event, trail, QUERY) or exchanges.debit_query(event, event.key, pace)
         if not wait:
             return exchanges.begin(event, QUERY)
     if wait := wait if must_ask else exchanges.obstacle(event, trail, SEND):
         event.release(wait)
         return None
+    exchanges.renew_signature(event)
     return exchanges.begin(event, SEND)
 
 

@@ -14,9 +14,9 @@ from accounts.requests import storable
 from accounts.statements import insert, update
 from issuance.authority.answers import Answer, Verdict
 from issuance.engine import budgets, health, links
-from issuance.engine.issuers import certificate_lack
+from issuance.engine.issuers import certificate_lack, signer_of
 from issuance.layouts.drafts import Kind
-from issuance.models import Event, Exchange, Voiding
+from issuance.models import Attempt, Event, Exchange, Voiding
 from issuance.models.base import Message
 
 SEND, QUERY = Exchange.Operation.SEND, Exchange.Operation.QUERY
@@ -24,8 +24,12 @@ SEND, QUERY = Exchange.Operation.SEND, Exchange.Operation.QUERY
 DOUBTFUL = ("", Verdict.UNKNOWN, Verdict.DUPLICATE, Verdict.UNLINKED)
 # How long an authority may still be working on a request that its sender has given up on.
 QUARANTINE = timedelta(seconds=30)
-# At 300 s an hour holds fewer than the 20 repeats that earn a 656.
-RETRY_SECONDS = (1, 1, 2, 4, 8, 15, 15, 30, 30, 60, 120, 300)
+# SEFAZ answers 656 once it has refused a note 30 times in an hour, or an event or voiding 20 times.
+# The first minutes get most of the retries that this allows.
+NOTE_RETRIES, MOST_NOTE_SENDS = (1, 1, 2, 4, 8, 15, 15, 30, 30, 60, 60, 60, 60, 60, 60, 300), 29
+EVENT_RETRIES, MOST_EVENT_SENDS = (1, 1, 2, 8, 30, 45, 60, 60, 400), 19
+# Whatever a message waits for also wakes it; this only bounds the wait if that is missed.
+RECHECK = timedelta(minutes=2)
 CERTIFICATE_RECHECK = timedelta(seconds=30)
 REFUSED_CERTIFICATE_RETRY = timedelta(minutes=10)
 # Giving up on a query costs nothing but another, and a note cannot change route while it waits for one.
@@ -71,7 +75,7 @@ def service_of(message: Message, operation: str) -> str:
 
 
 def obstacle(message: Message, trail: Trail, operation: str) -> datetime | None:
-    """When to look again, if the company's certificate or a block rules this request out for now."""
+    """When to look again, if the company's certificate, a block or a limit rules this request out for now."""
     profile, last, now = message.profile, trail.last, timezone.now()
     refused = (
         last is not None
@@ -84,14 +88,37 @@ def obstacle(message: Message, trail: Trail, operation: str) -> datetime | None:
         cause = lack.message if lack else "A autoridade recusou o certificado."
         raise_alarm("certificate", profile.pk, profile, f"{cause} Há documentos à espera de sua renovação.")
         return now + CERTIFICATE_RECHECK
-    return health.blocked_until(message, service_of(message, operation))
+    blocked = health.blocked_until(message, service_of(message, operation))
+    return blocked or (_next_repeat(message, trail) if operation == SEND else None)
+
+
+def _next_repeat(message: Message, trail: Trail) -> datetime | None:
+    """Waking a message cuts its pause short, so the pauses alone cannot keep it under the limit."""
+    most = MOST_NOTE_SENDS if isinstance(message, Attempt) else MOST_EVENT_SENDS
+    if message.kind == Kind.NFSE or len(trail.doubtful) < most:
+        return None
+    allowed = trail.doubtful[-most].started_at + timedelta(seconds=budgets.WINDOW_SECONDS)
+    return allowed if allowed > timezone.now() else None
 
 
 def debit_query(
     message: Message, key: str, pace: tuple[int, ...] = budgets.RECOVERY_QUERIES
 ) -> datetime | None:
     """The national NFS-e system publishes no limit on queries."""
-    return None if message.kind == Kind.NFSE else budgets.debit(budgets.key_subject(message.realm, key), pace)
+    if message.kind == Kind.NFSE:
+        return None
+    subject = budgets.key_subject(message.realm, key)
+    if not health.is_down(message.realm, message.authorizer, message.kind):
+        return budgets.debit(subject, pace)
+    wait = budgets.debit(subject, budgets.OUTAGE_QUERIES)
+    return wait and min(wait, timezone.now() + RECHECK)
+
+
+def renew_signature(message: Event | Voiding) -> None:
+    """A signature is refused along with its certificate. The digest stays the same."""
+    xml = signer_of(message.profile).sign_again(bytes(message.signed_xml))
+    if xml != bytes(message.signed_xml):
+        message.change(signed_xml=xml)
 
 
 def lock_message(message: Event | Voiding) -> None:
@@ -120,7 +147,8 @@ def note_mention(message: Message, answer: Answer) -> None:
 
 
 def back_off(message: Message) -> None:
-    seconds = RETRY_SECONDS[min(message.tries, len(RETRY_SECONDS) - 1)]
+    pauses = NOTE_RETRIES if isinstance(message, Attempt) or message.kind == Kind.NFSE else EVENT_RETRIES
+    seconds = pauses[min(message.tries, len(pauses) - 1)]
     message.release(timezone.now() + timedelta(seconds=seconds), tries=message.tries + 1)
 
 

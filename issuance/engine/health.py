@@ -13,6 +13,7 @@ from accounts.models import Profile, Realm
 from accounts.work.leases import hasten
 from issuance.authority.answers import TURNED_AWAY, Answer, Verdict
 from issuance.authority.endpoints import svc_authorizer
+from issuance.engine.issuers import home_of
 from issuance.engine.refusals import OnHold
 from issuance.layouts.drafts import Kind
 from issuance.models import Attempt, Block, Event, Health, Voiding
@@ -22,6 +23,8 @@ from issuance.models.base import Message
 SNAPSHOT_SECONDS = 0.5
 # An SVC's word that it is active is trusted this long; a 114 ends it sooner.
 SVC_TRUSTED = timedelta(minutes=5)
+# Its word that it is off is trusted this long, unless home is down: the questions are rationed.
+SVC_OFF_TRUSTED = timedelta(seconds=100)
 BLOCK = timedelta(minutes=65)
 HOLD = "hold"  # read along with the blocks, so that it costs no query of its own
 TROUBLE = (Verdict.UNSENT, Verdict.UNAVAILABLE, Verdict.UNKNOWN)
@@ -112,7 +115,9 @@ def svc_is_active(profile: Profile, realm: str) -> bool:
     row = known(realm, svc, Kind.NFE, state)
     age = timezone.now() - row.checked_at if row and row.checked_at else SVC_TRUSTED
     active = bool(row and row.available and age < SVC_TRUSTED)
-    if (not active or age > SVC_TRUSTED / 2) and not (row and row.due_at):
+    urgent = not active and is_down(realm, home_of(profile, Kind.NFE), Kind.NFE)
+    stale = age > (SVC_TRUSTED / 2 if active else SVC_OFF_TRUSTED)
+    if (urgent or stale) and not (row and row.due_at):
         _request_probe(update(realm, svc, Kind.NFE, state, witness=profile))
     return active
 
@@ -135,7 +140,7 @@ def observe(message: Message, service: str, answer: Answer) -> None:
             set_available(row, False, answer.message)
     elif answer.verdict in TROUBLE:
         # Some hosts refuse a bad certificate by dropping the connection, so an unproven one is no witness.
-        if profile.proven or answer.verdict == Verdict.UNAVAILABLE:
+        if profile.proven or answer.verdict == Verdict.UNAVAILABLE or answer.http_status == 503:
             suspect(message, answer.message)
     elif answer.verdict not in TURNED_AWAY:
         row = known(*where)

@@ -7,17 +7,19 @@ from django.utils import timezone
 
 from accounts.models import Profile, Realm
 from accounts.work.jobs import Job
+from accounts.work.leases import hasten
 from issuance.authority.answers import Answer, Verdict
 from issuance.engine import budgets, health, links
 from issuance.engine.issuers import NATIONAL, SEFIN, home_of
 from issuance.engine.refusals import TooSoon
 from issuance.layouts import places
-from issuance.models import Health
+from issuance.models import Attempt, Health
 
 STATUS_TIMEOUT = 8
 # With no status service to ask, this many failures in a row make an outage.
 FAILURES_ALONE = 3
 SOONEST, LATEST = timedelta(seconds=3), timedelta(minutes=3)
+SCOUT_INTERVAL = timedelta(seconds=15)
 
 
 def ask_status(
@@ -63,7 +65,7 @@ def _probe_home(row: Health) -> datetime | None:
         return None
     if row.authorizer in (SEFIN, NATIONAL):
         _judge_by_failures(row)
-        return None
+        return None if row.available and row.failures < FAILURES_ALONE else _send_a_scout(row)
     try:
         answer = _ask_witnesses(row)
     except TooSoon as refusal:
@@ -81,6 +83,18 @@ def _probe_home(row: Health) -> datetime | None:
 def _judge_by_failures(row: Health) -> None:
     if row.available and row.failures >= FAILURES_ALONE:
         health.set_available(row, False, row.message)
+
+
+def _send_a_scout(row: Health) -> datetime | None:
+    """With no status service, one waiting invoice tries early. Its success wakes the others."""
+    waiting = Attempt.objects.filter(
+        realm=row.realm, authorizer=row.authorizer, state=Attempt.State.PENDING, due_at__isnull=False
+    )
+    scout = waiting.order_by("tries").values_list("pk", flat=True).first()
+    if scout is None:
+        return None
+    hasten(waiting.filter(pk=scout))
+    return timezone.now() + SCOUT_INTERVAL
 
 
 def _ask_witnesses(row: Health) -> Answer:

@@ -1,21 +1,19 @@
 """Attempts that are not their document's valid note: found out, then cancelled or voided."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from django.utils import timezone
 
 from accounts.alarms import resolve_alarms
 from issuance.authority.answers import TURNED_AWAY, Verdict
-from issuance.engine import attempts, events, exchanges, numbers, states, voidings
-from issuance.engine.exchanges import QUERY, Trail
+from issuance.engine import events, exchanges, numbers, states, voidings
+from issuance.engine.exchanges import QUERY, RECHECK, Trail
 from issuance.models import Attempt, Exchange, Status
 
 State = Attempt.State
 # A key that was given up after an unanswered send is asked for again after each of these.
 WATCH_INTERVALS = [timedelta(minutes=minutes) for minutes in (5, 25, 90, 360, 960, 2880)]
 LONGEST_WATCH = timedelta(days=40)  # past the deadline for voiding
-# Whatever an attempt waits for also wakes it; this only bounds the wait if that is missed.
-RECHECK = timedelta(minutes=2)
 
 
 def next_step(attempt: Attempt, trail: Trail, just_claimed: bool) -> Exchange | None:
@@ -31,11 +29,7 @@ def next_step(attempt: Attempt, trail: Trail, just_claimed: bool) -> Exchange | 
 
 
 def _query(attempt: Attempt, trail: Trail) -> Exchange | None:
-    wait: datetime | None = timezone.now() + RECHECK if attempts.is_down(attempt) else None
-    wait = (
-        wait or exchanges.obstacle(attempt, trail, QUERY) or exchanges.debit_query(attempt, attempt.query_key)
-    )
-    if wait:
+    if wait := exchanges.obstacle(attempt, trail, QUERY) or exchanges.debit_query(attempt, attempt.query_key):
         attempt.release(wait)
         return None
     return exchanges.begin(attempt, QUERY)

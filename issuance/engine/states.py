@@ -96,7 +96,7 @@ def _issued(attempt: Attempt, answer: Answer) -> None:
             history.record(document, "unconfirmed", **describe(attempt))
         set_status(document, Status.DENIED if denied else Status.AUTHORIZED, attempt)
         _after_authorization(attempt)
-    elif attempt.state in (State.REPLACED, *GIVEN_UP) and not _has_live_twin(attempt):
+    elif attempt.state in (State.REPLACED, *GIVEN_UP) and not _has_live_twin(attempt, answer):
         numbers.hold_again(attempt)
         settle_earlier(attempt, State.SURPLUS, **facts, due_at=timezone.now(), lease_token=None)
 
@@ -116,20 +116,29 @@ def _after_authorization(attempt: Attempt) -> None:
             cancelled(old, Status.SUBSTITUTED)
 
 
-def _has_live_twin(attempt: Attempt) -> bool:
+def _has_live_twin(attempt: Attempt, answer: Answer) -> bool:
     """The same key was sent again later: what the authority holds is that attempt's, and must not be cancelled."""
     same = (
         {"kind": Kind.NFSE, "query_key": attempt.query_key}
         if attempt.kind == Kind.NFSE
         else {"key": attempt.key}
     )
-    twins = Attempt.objects.filter(**same, realm=attempt.realm, digest=attempt.digest).exclude(pk=attempt.pk)
+    if answer.digest:  # without one, the note may as well be a twin's with other content
+        same["digest"] = answer.digest
+    twins = Attempt.objects.filter(**same, realm=attempt.realm).exclude(pk=attempt.pk)
     return twins.exclude(state__in=GIVEN_UP).exists()
 
 
 def _number_taken(attempt: Attempt, answer: Answer) -> None:
     """The number went to other bytes. Adopt them only if they are an attempt of the same reference."""
+    holder = f"a nota de chave {answer.key}" if answer.key else "outra nota"
+    reason = f"O número {attempt.number} da série {attempt.series} já foi usado por {holder}."
+    alarm = f"{reason} Confira a numeração."
     if attempt.state not in (State.PENDING, State.REPLACED):
+        # It was waiting to be voided, which SEFAZ would now refuse.
+        waiting = numbers.ledger_row(attempt).filter(state=Number.State.ABANDONED, from_caller=False)
+        if waiting.update(state=Number.State.GAP, reason=reason, changed_at=timezone.now()):
+            raise_alarm("number_taken", attempt.document_id, attempt.profile, alarm)
         return
     ours = Attempt.objects.filter(
         document__reference=attempt.document.reference_id,
@@ -144,9 +153,7 @@ def _number_taken(attempt: Attempt, answer: Answer) -> None:
     if match and attempt.state == State.PENDING:
         _adopt(match, attempt, answer)
         return
-    holder = f"a nota de chave {answer.key}" if answer.key else "outra nota"
-    reason = f"O número {attempt.number} da série {attempt.series} já foi usado por {holder}."
-    raise_alarm("number_taken", attempt.document_id, attempt.profile, f"{reason} Confira a numeração.")
+    raise_alarm("number_taken", attempt.document_id, attempt.profile, alarm)
     if attempt.state == State.REPLACED:
         numbers.give_up(attempt, reason, Number.State.GAP)
         settle_earlier(attempt, State.ABSENT, **words_of(answer), **FINISHED)

@@ -9,8 +9,9 @@ from django.utils import timezone
 from accounts.work.jobs import Job
 from accounts.work.leases import claim, holding
 from issuance.authority.answers import TURNED_AWAY, Verdict
-from issuance.engine import attempts, contingency, exchanges, settlement, states
+from issuance.engine import attempts, budgets, contingency, exchanges, settlement, states
 from issuance.engine.exchanges import QUERY, SEND, Trail
+from issuance.engine.issuers import certificate_lack
 from issuance.layouts.drafts import Kind
 from issuance.layouts.problems import LayoutError
 from issuance.models import Attempt, Exchange, Status
@@ -78,7 +79,10 @@ def _next_step(attempt: Attempt, just_claimed: bool) -> Exchange | Attempt | Non
         and not attempts.is_down(attempt)
     )
     if must_ask or (may_ask and trail.last is trail.last_send):
-        wait = exchanges.obstacle(attempt, trail, QUERY) or exchanges.debit_query(attempt, attempt.query_key)
+        pace = budgets.RECOVERY_QUERIES if must_ask else budgets.OPTIONAL_QUERIES
+        wait = exchanges.obstacle(attempt, trail, QUERY) or exchanges.debit_query(
+            attempt, attempt.query_key, pace
+        )
         if not wait:
             return exchanges.begin(attempt, QUERY)
         if must_ask:
@@ -91,10 +95,20 @@ def _send(attempt: Attempt, trail: Trail) -> Exchange | Attempt | None:
     if wait := exchanges.obstacle(attempt, trail, SEND):
         attempt.release(wait)
         return None
-    if attempt.signed_with != attempt.profile.certificate_id and not trail.doubtful:
-        # The old signature would be refused along with the old certificate. Key and digest stay the same.
-        return attempts.succeed(attempt, attempts.reopened(attempt), attempts.route_of(attempt))
-    return exchanges.begin(attempt, SEND)
+    return _signed_again(attempt, trail) or exchanges.begin(attempt, SEND)
+
+
+def _signed_again(attempt: Attempt, trail: Trail) -> Attempt | None:
+    """An old signature is refused along with the old certificate. Key and digest stay the same."""
+    profile = attempt.profile
+    if (
+        attempt.signed_with == profile.certificate_id
+        or certificate_lack(profile)
+        or not trail.certainly_absent
+    ):
+        return None
+    draft, route = attempts.reopened(attempt), attempts.route_of(attempt)
+    return attempts.succeed(attempt, draft, route, doubted=bool(trail.doubtful))
 
 
 def _is_worth_going_on(trail: Trail) -> bool:
@@ -130,6 +144,8 @@ def _has_expired(attempt: Attempt) -> bool:
 def _conclude(attempt: Attempt, trail: Trail) -> Attempt | None:
     last, doubted = trail.last_send, bool(trail.doubtful)
     if last and last.verdict == Verdict.REJECTED:
+        if not _has_expired(attempt) and (successor := _signed_again(attempt, trail)):
+            return successor
         try:
             with transaction.atomic():
                 if successor := contingency.reseal_dps(attempt, trail):

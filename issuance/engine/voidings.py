@@ -115,6 +115,7 @@ def deliver(voiding: Voiding) -> None:
             voiding.release(wait)
             return
         voiding.save_held()
+        exchanges.renew_signature(voiding)
         exchange = exchanges.begin(voiding, SEND)
     xml = bytes(voiding.signed_xml)
     with exchanges.performed(voiding, exchange, lambda sefaz: sefaz.void(xml)) as answer:

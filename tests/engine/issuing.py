@@ -25,11 +25,11 @@ def accept(company, ref="sale1", kind="nfe", **overrides):
         return accepting.accept(company.profile, Dialect.FOCUS, reference, draft)
 
 
-def issue(company, ref="sale1", kind="nfe", **overrides):
+def issue(company, ref="sale1", kind="nfe", wait=5, **overrides):
     """As a request does: the document after what its own process could do at once."""
     accepted = accept(company, ref, kind, **overrides)
     if kind == "nfce":
-        return dispatch.send(accepted, 5)
+        return dispatch.send(accepted, wait)
     dispatch.send(accepted)
     finish_running()
     return current(company, ref)

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -9,7 +10,8 @@ from accounts.companies.certificates import install_certificate, read_certificat
 from accounts.models import Alarm, Profile
 from accounts.work.jobs import run_until_idle
 from fiscal_project.simulator.pki import CertificateAuthority
-from issuance.engine import budgets, consulting, dispatch, files, health, states
+from issuance.authority.sefaz import Sefaz
+from issuance.engine import budgets, consulting, dispatch, events, files, health, states, voidings
 from issuance.engine.refusals import TooSoon
 from issuance.engine.transmission import transmit
 from issuance.models import Attempt, Document, Exchange, HistoryEntry, Reference
@@ -187,6 +189,36 @@ def test_the_same_key_sent_again_is_not_cancelled_by_the_watch_on_its_first_try(
     assert_books_balance(authority, shop)
 
 
+def test_an_answer_without_a_digest_does_not_cancel_the_note_that_took_over_a_key(
+    shop, authority, clock, monkeypatch
+):
+    same = {"numero": 7, "codigo_unico": "48271635"}
+    first = abandoned_in_doubt(shop, authority, clock, **same)
+    assert issue(shop, natureza_operacao="Venda corrigida", **same).attempt.key == first.key
+    query = Sefaz.query
+    monkeypatch.setattr(Sefaz, "query", lambda client, key: replace(query(client, key), digest=""))
+
+    clock.run(hours=1)
+
+    assert_books_balance(authority, shop)
+
+
+def test_a_rejected_notes_number_that_a_stranger_then_uses_is_a_gap_with_an_alarm(
+    cast, factory, authority, clock
+):
+    other_system = cast.company(tax_id=factory.tax_id, state="PR", tax_regime=3)
+    stranger = accept(other_system).document.attempt
+    Attempt.objects.filter(pk=stranger.pk).update(due_at=None)
+    authority.fault("authorization", "reject", code=778, count=1)
+    assert issue(factory).status == "rejected"
+    deliver_behind_its_back(stranger)
+
+    clock.run(days=2)
+
+    assert ledger(factory) == {1: "gap"}
+    assert Alarm.objects.get().kind == "number_taken"
+
+
 def test_539_from_a_stranger_is_a_rejection_with_an_alarm(cast, shop, authority, clock):
     other_system = cast.company(tax_id=shop.tax_id)
     stranger = accept(other_system).document.attempt
@@ -247,8 +279,7 @@ def test_656_pauses_that_service_for_that_company_for_over_an_hour(shop, outside
 
 
 def test_work_held_up_by_an_expired_certificate_resumes_when_it_is_renewed(cast, shop, authority, clock):
-    soon = timezone.now() + timedelta(minutes=1)
-    install_certificate(shop.profile, read_certificate(*cast.pfx(shop.tax_id, not_after=soon)))
+    expire_soon(cast, shop)
     authority.fault("authorization", "unavailable")
     key = issue(shop).attempt.key
     clock.run(minutes=2)
@@ -262,6 +293,43 @@ def test_work_held_up_by_an_expired_certificate_resumes_when_it_is_renewed(cast,
 
     assert (current(shop).status, current(shop).attempt.key) == ("authorized", key)
     assert Alarm.objects.get(kind="certificate").resolved_at
+
+
+def expire_soon(cast, company):
+    soon = timezone.now() + timedelta(minutes=1)
+    install_certificate(company.profile, read_certificate(*cast.pfx(company.tax_id, not_after=soon)))
+
+
+def renew_after_expiry(cast, company, authority, clock):
+    clock.run(minutes=3)
+    authority.clear_faults()
+    install_certificate(company.profile, read_certificate(*cast.pfx(company.tax_id)))
+    clock.run(minutes=5)
+
+
+def test_an_unanswered_note_is_signed_again_with_the_renewed_certificate(cast, shop, authority, clock):
+    expire_soon(cast, shop)
+    authority.fault("authorization", "drop_request")
+    key = issue(shop).attempt.key
+
+    renew_after_expiry(cast, shop, authority, clock)
+
+    assert (current(shop).status, current(shop).attempt.key) == ("authorized", key)
+    clock.run(days=4)
+    assert_books_balance(authority, shop)
+
+
+def test_events_and_voidings_are_signed_again_with_the_renewed_certificate(cast, factory, authority, clock):
+    expire_soon(cast, factory)
+    document = issue(factory)
+    authority.fault("home", "unavailable")
+    events.cancel(document, "Venda desfeita a pedido do cliente")
+    voidings.void(factory.profile, "nfe", 1, 5, 5, "Numero pulado pelo sistema")
+
+    renew_after_expiry(cast, factory, authority, clock)
+
+    assert current(factory).status == "cancelled"
+    assert ledger(factory) == {1: "held", 5: "voided"}
 
 
 def test_a_certificate_that_the_authority_refuses_fails_the_note_and_is_no_outage(shop, outsider, tmp_path):
