@@ -16,7 +16,7 @@ from issuance.batches import deciding, presenters, receiving
 from issuance.dialects.native.errors import detail
 from issuance.dialects.native.issuing import ensure_can_issue
 from issuance.engine.refusals import Lack, NotReady, ReferenceTaken, WrongState
-from issuance.models import Batch, BatchRow, Status
+from issuance.models import Batch, BatchRow, HistoryEntry, Status
 
 State = BatchRow.State
 # Invoices without an outcome, over all of a company's batches: enough to keep its share of the transmission
@@ -24,6 +24,8 @@ State = BatchRow.State
 MOST_IN_FLIGHT = 40
 TURN_ROWS, TURN_SECONDS = 100, 0.5
 SHORTEST_REST, LONGEST_REST = timedelta(seconds=0.05), timedelta(seconds=10)
+# While callers are issuing one by one, a batch works for a moment and then leaves them the processor.
+CALLERS_REMEMBERED, YIELDING_TURN_SECONDS, YIELDING_REST = timedelta(seconds=2), 0.08, timedelta(seconds=0.3)
 
 logger = logging.getLogger(__name__)
 
@@ -38,14 +40,16 @@ def take_turn(batch: Batch) -> None:
         _finish(batch)
         return
     lacks: list[Lack] = []
+    room, yields = MOST_IN_FLIGHT - (0 if batch.preview else len(in_flight)), _callers_are_issuing()
     try:
         with suppress(deciding.AlreadyDecided, ReferenceTaken):
-            _decide_rows(batch, rows, room=MOST_IN_FLIGHT - (0 if batch.preview else len(in_flight)))
+            _decide_rows(batch, rows, room, YIELDING_TURN_SECONDS if yields else TURN_SECONDS)
     except NotReady as error:
         lacks = error.lacks
     now = timezone.now()
     if rows and rows[0].state != State.WAITING:
-        due_at = batch.progressed_at = now
+        batch.progressed_at = now
+        due_at = now + YIELDING_REST if yields else now
     else:
         # The longer it has been held up, the less often it looks.
         due_at = now + min(max((now - batch.progressed_at) / 4, SHORTEST_REST), LONGEST_REST)
@@ -64,6 +68,13 @@ def stop(batch: Batch) -> None:
         raise WrongState("Este lote já foi concluído.")
 
 
+def _callers_are_issuing() -> bool:
+    """Only the newest history is read, by its key, so this costs the same whatever the table's size."""
+    newest = HistoryEntry.objects.order_by("-pk").values_list("what", "at")[: 3 * TURN_ROWS]
+    since = timezone.now() - CALLERS_REMEMBERED
+    return any(what == "request" and at > since for what, at in newest)
+
+
 def _still_in_flight(batch: Batch) -> list[object]:
     """The batch of each of the company's rows whose invoice has no outcome yet."""
     running = list(
@@ -76,13 +87,13 @@ def _still_in_flight(batch: Batch) -> list[object]:
     return [owner for _, owner, status in found if status == Status.PENDING]
 
 
-def _decide_rows(batch: Batch, rows: list[BatchRow], room: int) -> None:
+def _decide_rows(batch: Batch, rows: list[BatchRow], room: int, seconds: float) -> None:
     if not rows:
         return
     if not batch.profile.company.account.active:
         raise NotReady([Lack("conta_suspensa", "Esta conta está suspensa.")])
     ensure_can_issue(batch.profile)
-    end = time.monotonic() + TURN_SECONDS
+    end = time.monotonic() + seconds
     for row in rows:
         if room <= 0:
             return

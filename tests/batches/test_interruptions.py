@@ -152,3 +152,15 @@ def test_lost_answers_double_no_row(office, shop, authority):
     authority.fault("nfse", "lose_reply", count=4, cnpj=shop.tax_id)
     assert statuses(office.finish(office.post(items(6, references=False)))) == ["autorizada"] * 6
     assert len(authority.documents(shop)) == 6
+
+
+@pytest.mark.parametrize("single_invoices", [False, True])
+def test_a_batch_rests_between_turns_only_while_single_invoices_come(office, shop, single_invoices):
+    office.post(items(3))
+    if single_invoices:
+        answered(office.api.post("/v1/nfse", invoice(shop)), 201)
+    batch = claimed_batch()
+
+    take_turn(batch)
+
+    assert (batch.due_at > batch.progressed_at) == single_invoices
