@@ -5,9 +5,12 @@ import signal
 import subprocess
 
 import pytest
+from focusnfe.client import FocusNFeClient
+from focusnfe.models.nfse import NFSeRequest
 
 from tests.bodies import acbr_note, focus_note
 from tests.running_demo import CHECKOUT, running_demo, wait_until
+from tests.service_bodies import focus_municipal
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +72,25 @@ def test_each_company_issues_through_acbr(demo, kind, index, regime):
     assert response.json()["status"] == "autorizado", response.text
 
 
+def test_the_focusnfe_package_issues_queries_and_cancels_a_service_invoice(demo):
+    company = demo.account["companies"][1]
+    client = FocusNFeClient(company["focus_token"])
+    client.base_url, client.session.trust_env = f"{demo.url}/v2", False
+    body = focus_municipal(company["cnpj"], {"codigo_municipio": "4106902", "aliquota": 2})
+    body["prestador"] |= {"inscricao_municipal": "12345", "codigo_municipio": "4106902"}
+    body["tomador"]["endereco"]["uf"] = "PR"
+    request = NFSeRequest(**body, natureza_operacao="1", optante_simples_nacional=False)
+
+    assert client.create_nfse("package1", request).status == "processando_autorizacao"
+    wait_until(lambda: client.get_nfse("package1").status != "processando_autorizacao")
+    invoice = client.get_nfse("package1")
+    assert invoice.status == "autorizado", invoice.erros
+    assert client.cancel_nfse("package1").status == "cancelado"
+
+    held = demo.simulator("GET", "/documents", params={"cnpj": company["cnpj"]})
+    assert [row["status"] for row in held if row["key"] == invoice.codigo_verificacao] == ["cancelled"]
+
+
 def test_a_body_sent_in_chunks_is_read(demo):
     company = demo.account["companies"][0]
     body = json.dumps(focus_note(company["cnpj"]), default=str).encode()
@@ -99,6 +121,23 @@ def test_notes_in_flight_reach_their_outcome_after_every_process_is_killed(demo)
     held = demo.simulator("GET", "/documents", params={"cnpj": company["cnpj"]})
     assert sorted(row["key"] for row in held if int(row["series"]) == 9) == sorted(keys)
     assert demo.access == before
+
+
+def test_work_goes_on_after_the_queues_workers_are_killed(demo):
+    company = demo.account["companies"][0]
+    listing = subprocess.check_output(
+        ["ps", "-o", "pid=,ppid=,args=", "-g", str(demo.process.pid)], text=True
+    )
+    queue = [line.split()[:2] for line in listing.splitlines() if "qcluster" in line]
+    workers = {pid for pid, _ in queue} - {parent for _, parent in queue}
+    assert workers
+    for pid in workers:
+        os.kill(int(pid), signal.SIGKILL)
+    demo.simulator("POST", "/faults", json={"service": "authorization", "fault": "unavailable", "count": 1})
+
+    demo.focus(company, "POST", "/v2/nfe?ref=orphan", json=focus_note(company["cnpj"]))
+
+    wait_until(lambda: demo.focus(company, "GET", "/v2/nfe/orphan").json()["status"] == "autorizado", 150)
 
 
 def test_sigterm_stops_every_process_cleanly(demo):
