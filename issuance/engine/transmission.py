@@ -112,14 +112,13 @@ def _signed_again(attempt: Attempt, trail: Trail) -> Attempt | None:
 
 
 def _is_worth_going_on(trail: Trail) -> bool:
-    """Without a pause: the first doubt is looked into at once, and so is any word of a duplicate."""
+    """Without a pause: a first doubt or a duplicate is looked into, and a note that was not found is resent."""
     assert trail.last
     if trail.last is trail.last_send:
         return trail.last.verdict == Verdict.DUPLICATE or (
             trail.last.verdict == Verdict.UNKNOWN and len(trail.sends) == 1
         )
-    first_doubt = len(trail.sends) == 1 and not trail.last_send_was(Verdict.DUPLICATE)
-    return first_doubt and trail.last.verdict == Verdict.NOT_FOUND
+    return trail.last.verdict == Verdict.NOT_FOUND and not trail.last_send_was(Verdict.DUPLICATE)
 
 
 def _is_refused(attempt: Attempt, trail: Trail) -> bool:

@@ -142,6 +142,10 @@ def test_a_replaced_number_of_zero_replaces_nothing():
 
 
 def test_zeros_alone_do_not_open_the_ibs_cbs_group():
-    zeros = {"finalidade_emissao": 0, "ibs_uf_percentual_diferimento": "0.00", "cbs_percentual_diferimento": 0}
+    zeros = {
+        "finalidade_emissao": 0,
+        "ibs_uf_percentual_diferimento": "0.00",
+        "cbs_percentual_diferimento": 0,
+    }
 
     assert read_national(bodies.focus_national(CNPJ, **zeros), NORMAL).summary.total == 1000

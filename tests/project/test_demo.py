@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from focusnfe.client import FocusNFeClient
+from focusnfe.client import FocusNFe
 from focusnfe.models.nfse import NFSeRequest
 
 from tests.bodies import acbr_note, focus_note
@@ -74,7 +74,7 @@ def test_each_company_issues_through_acbr(demo, kind, index, regime):
 
 def test_the_focusnfe_package_issues_queries_and_cancels_a_service_invoice(demo):
     company = demo.account["companies"][1]
-    client = FocusNFeClient(company["focus_token"])
+    client = FocusNFe(company["focus_token"])
     client.base_url, client.session.trust_env = f"{demo.url}/v2", False
     body = focus_municipal(company["cnpj"], {"codigo_municipio": "4106902", "aliquota": 2})
     body["prestador"] |= {"inscricao_municipal": "12345", "codigo_municipio": "4106902"}

@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from dfe_sync.documents.importer import Incoming, prepare, store
 from dfe_sync.models import Origin
-from tests.native.client import answered, in_thread, invoice
+from tests.calling import in_thread
+from tests.native.client import answered, invoice
 from tests.outbox.subscribing import subscribe
 
 

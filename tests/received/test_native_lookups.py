@@ -1,7 +1,7 @@
 import pytest
 
 from issuance.layouts.keys import check_digit
-from tests.native.client import answered, together
+from tests.calling import answered, at_once
 from tests.outbox.subscribing import subscribe
 from tests.received.inbox import Inbox
 
@@ -11,11 +11,11 @@ def unknown_key(like):
     return start + check_digit(start)
 
 
-def test_a_miss_asks_the_authority_once_however_many_ask_together(inbox, pool):
+def test_a_miss_asks_the_authority_once_however_many_ask_together(inbox):
     first, key = inbox.offer(2, by_key_only=True)
     inbox.read(f"/{first}")
     before = inbox.requests()
-    notes = together(pool, *[lambda: inbox.read(f"/{key}")] * 4)
+    notes = at_once([lambda: inbox.read(f"/{key}")] * 4)
     assert {(note["chave"], note["completa"], note["origem"]) for note in notes} == {(key, True, "consulta")}
     assert inbox.requests() == before + 1
 
