@@ -12,7 +12,10 @@ from tests.cast import new_cnpj
 from tests.running_demo import running_demo, wait_until
 
 expect.set_options(timeout=60_000)
-SPREADSHEET = "referencia;valor;tomador_documento;tomador_nome;descricao\nos-1;1.500,00;111.444.777-35;Pessoa Exemplo;Suporte\nos-2;abc;111.444.777-35;Pessoa Exemplo;Suporte\n"  # noqa: E501
+SPREADSHEET = """Referência;Valor (R$);CPF/CNPJ;Nome;Descrição
+os-1;1.500,00;111.444.777-35;Pessoa Exemplo;Suporte
+os-2;abc;111.444.777-35;Pessoa Exemplo;Suporte
+"""
 
 
 @pytest.fixture(scope="module")

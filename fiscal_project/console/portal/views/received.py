@@ -81,7 +81,7 @@ def record_xml(request: MemberRequest, record_id: UUID, piece_id: UUID) -> HttpR
     """The document's own, or an event's."""
     found = get_object_or_404(_records(request), pk=record_id)
     piece = get_object_or_404(found.pieces(), pk=piece_id)
-    return download(bytes(piece.content), files.XML, files.name_of(piece, found.kind))
+    return download(bytes(piece.content), "application/xml", files.name_of(piece, found.kind))
 
 
 @member_page
