@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from accounts.models import Profile, Realm
 from accounts.work.leases import Leased
@@ -25,7 +26,7 @@ class Counter(models.Model):
 
     class Meta:
         verbose_name = _("series")
-        verbose_name_plural = _("series")
+        verbose_name_plural = pgettext_lazy("plural", "series")
         constraints = [
             models.UniqueConstraint(fields=["profile", "realm", "kind", "series"], name="one_counter"),
             models.UniqueConstraint(
