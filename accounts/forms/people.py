@@ -9,6 +9,7 @@ from django.contrib.auth import password_validation
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
@@ -16,7 +17,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.audit import audit
 from accounts.forms.fields import SectionedForm, TextField
-from accounts.models import AuditEntry, Invitation, Mail, User
+from accounts.models import Account, AuditEntry, Invitation, Mail, User
 from accounts.outbox.mail import is_address, queue_mail
 
 MOST_FAILURES, FAILURES_COUNT_FOR = 10, timedelta(minutes=15)
@@ -67,10 +68,15 @@ class EmailForm(SectionedForm):
     email = forms.EmailField(label=_("E-mail"), max_length=150)
 
 
+def may_reset_password() -> QuerySet[User]:
+    # A subquery, since PostgreSQL locks no row through an outer join.
+    return User.objects.filter(is_active=True).exclude(account__in=Account.objects.filter(active=False))
+
+
 class ResetRequestForm(EmailForm):
     def send(self) -> None:
         """Says nothing of whether the address is known."""
-        for user in User.objects.filter(email__iexact=self.cleaned_data["email"], is_active=True):
+        for user in may_reset_password().filter(email__iexact=self.cleaned_data["email"]):
             subject = f"password:{user.pk}"
             sent = Mail.objects.filter(subject=subject, created_at__gt=timezone.now() - timedelta(hours=1))
             if is_address(user.email) and sent.count() < HOURLY_RESETS:

@@ -14,8 +14,14 @@ from django.utils.translation import gettext as _
 from django.views.decorators.debug import sensitive_post_parameters
 
 from accounts import invitations
-from accounts.forms.people import AcceptanceForm, EmailForm, NewPasswordForm, ResetRequestForm, SignInForm
-from accounts.models import User
+from accounts.forms.people import (
+    AcceptanceForm,
+    EmailForm,
+    NewPasswordForm,
+    ResetRequestForm,
+    SignInForm,
+    may_reset_password,
+)
 from fiscal_project.console.portal.access import notice, posted, public_page
 
 sign_out = public_page(LogoutView.as_view(next_page="portal:sign-in"))
@@ -83,7 +89,7 @@ def forgot_password(request: HttpRequest) -> HttpResponseBase:
 def new_password(request: HttpRequest, user_id: int, token: str) -> HttpResponseBase:
     """Django's own view would keep the token in the session."""
     with transaction.atomic():
-        user = User.objects.select_for_update().filter(pk=user_id, is_active=True).first()
+        user = may_reset_password().select_for_update().filter(pk=user_id).first()
         if not (user and default_token_generator.check_token(user, token)):
             text = _("It was already used, or has expired. Ask for a new one on the sign-in page.")
             return notice(request, _("This link cannot be used"), text, 404)
