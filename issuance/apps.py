@@ -18,4 +18,5 @@ class IssuanceConfig(AppConfig):
         ATTACHERS[mail.ATTACHER] = mail.attachments
         history.document_changed.connect(mail.mail_when_authorized)
         history.document_changed.connect(notifications.document_changed)
+        history.event_rejected.connect(notifications.event_rejected)
         history.numbers_voided.connect(notifications.numbers_voided)

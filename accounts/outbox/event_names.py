@@ -1,8 +1,15 @@
 """The events that an endpoint may subscribe to. No name is in both dialects."""
 
-_OF_EVERY_KIND = ("autorizada", "rejeitada", "falha_transmissao", "cancelada", "tentativa_alterada")
+_OF_EVERY_KIND = (
+    "autorizada",
+    "rejeitada",
+    "falha_transmissao",
+    "cancelada",
+    "cancelamento_rejeitado",
+    "tentativa_alterada",
+)
 _BY_KIND = {
-    "nfe": ("denegada", "carta_correcao"),
+    "nfe": ("denegada", "carta_correcao", "carta_correcao_rejeitada"),
     "nfce": ("denegada", "emitida_offline", "offline_rejeitada"),
     "nfse": ("substituida",),
 }

@@ -114,6 +114,18 @@ class Sefin:
         return rest.call(self.connection, "/".join((self.target.nfse_url("SefinNacional"), *segments)), body)
 
 
+def was_made_from(invoice: bytes, dps: bytes) -> bool:
+    """For an invoice whose DPS has no digest to compare: the same instant, amount and taker."""
+    embedded = find(reading.parse(invoice), "infNFSe", "DPS", "infDPS")
+    return _essentials(embedded) == _essentials(find(reading.parse(dps), "infDPS"))
+
+
+def _essentials(declaration: Element | None) -> tuple[object, ...]:
+    whole, _, cents = text(declaration, "valores", "vServPrest", "vServ").partition(".")
+    taker = text(declaration, "toma", "CNPJ") or text(declaration, "toma", "CPF")
+    return reading.moment(text(declaration, "dhEmi")), whole, cents.rstrip("0"), taker
+
+
 def _failure(result: Result | Answer) -> Answer:
     return result if isinstance(result, Answer) else result.refusal()
 

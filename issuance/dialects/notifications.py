@@ -8,7 +8,7 @@ from accounts.outbox.webhooks import Notice, publish_many
 from issuance.dialects.focus import presenters as focus
 from issuance.dialects.native import presenters as native
 from issuance.layouts.drafts import Kind
-from issuance.models import Attempt, Dialect, Document, Outcome, Status, Voiding
+from issuance.models import Attempt, Dialect, Document, Event, Outcome, Status, Voiding
 from issuance.models.events import CORRECTION_LETTER
 
 State = Attempt.State
@@ -32,9 +32,8 @@ FOCUS_EVENTS: dict[str, tuple[str, ...]] = {
 
 
 def document_changed(document: Document, what: str, **signal: Any) -> None:
-    def notices() -> Iterator[
-        Notice
-    ]:  # a generator, so that nothing is read unless the company has an endpoint
+    # A generator, so that nothing is read unless the company has an endpoint.
+    def notices() -> Iterator[Notice]:
         # The caller's copy may hold an attempt that another worker has changed since.
         fresh = cache(lambda: _reread(document))
         change = _native_change(what)
@@ -44,6 +43,18 @@ def document_changed(document: Document, what: str, **signal: Any) -> None:
                 yield Notice(event, document.pk, lambda: focus.present(fresh()))
 
     publish_many(document.profile, notices())
+
+
+def event_rejected(event: Event, document: Document, **signal: Any) -> None:
+    def payload() -> dict[str, Any]:
+        data = native.present(_reread(document))
+        if not event.cancels:
+            error = native.present_rejection(event)
+            data["carta_correcao"] = {"sequencia": event.sequence, "correcao": event.text, "erro": error}
+        return data
+
+    change = "cancelamento_rejeitado" if event.cancels else "carta_correcao_rejeitada"
+    publish_many(document.profile, [Notice(f"{document.kind}.{change}", document.pk, payload)])
 
 
 def numbers_voided(voiding: Voiding, **signal: Any) -> None:

@@ -9,7 +9,7 @@ from accounts.work.jobs import Job
 from issuance.authority.answers import Answer, Verdict
 from issuance.authority.sefaz import Sefaz
 from issuance.authority.sefin import Sefin
-from issuance.engine import budgets, events, exchanges, history, states
+from issuance.engine import budgets, events, exchanges, states
 from issuance.engine.exchanges import QUERY, SEND, Trail
 from issuance.models import Attempt, Event, Exchange, Outcome
 from issuance.models.events import CANCELLATION_BY_SUBSTITUTION
@@ -113,9 +113,7 @@ def _reject(event: Event, rejection: Exchange) -> None:
     note = event.attempt
     if note is None:
         return
-    history.record(
-        note.document, "event_rejected", event=event.pk.hex, code=event.code, message=event.message
-    )
+    states.event_rejected(event)
     if note.state != Attempt.State.SURPLUS:
         return
     if event.type == CANCELLATION_BY_SUBSTITUTION:

@@ -10,6 +10,8 @@ from issuance.models import Document, HistoryEntry
 # Arguments: document, what. `what` is the new status, or "attempt_<state>" for an earlier attempt,
 # or "correction_letter".
 document_changed = Signal()
+# Arguments: event, document. A cancellation or letter of the document's own note was refused.
+event_rejected = Signal()
 # Arguments: voiding, once registered.
 numbers_voided = Signal()
 

@@ -20,6 +20,7 @@ STATUS_TIMEOUT = 8
 FAILURES_ALONE = 3
 SOONEST, LATEST = timedelta(seconds=3), timedelta(minutes=3)
 SCOUT_INTERVAL = timedelta(seconds=15)
+LONGEST_TURN = timedelta(seconds=10)
 
 
 def ask_status(
@@ -54,8 +55,11 @@ def _probe_svc(row: Health) -> datetime | None:
     try:
         answer = ask_status(row.witness, row.kind, row.authorizer, row.realm, budgets.STATUS_PROBES)
     except TooSoon as refusal:
-        return refusal.until
-    if answer.verdict != Verdict.CERTIFICATE:
+        # A long wait would be the whole state's, while another company could ask now.
+        return refusal.until if refusal.until < timezone.now() + LONGEST_TURN else None
+    # Some hosts refuse a bad certificate by dropping the connection.
+    silence = answer.verdict in (Verdict.UNSENT, Verdict.UNKNOWN) and not row.witness.proven
+    if answer.verdict != Verdict.CERTIFICATE and not silence:
         health.set_available(row, answer.verdict == Verdict.UP, answer.message)
     return None
 

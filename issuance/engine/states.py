@@ -1,14 +1,17 @@
 """The state machine. Each function runs in a transaction that has locked the document."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.statements import Select
 from accounts.work.leases import hasten
 from issuance.authority.answers import Answer, RegisteredEvent, Verdict
+from issuance.authority.sefin import was_made_from
 from issuance.engine import health, history, numbers
 from issuance.engine.exchanges import note_mention, receipt_of, words_of
 from issuance.layouts.drafts import Kind
@@ -71,6 +74,8 @@ def settle_earlier(attempt: Attempt, state: str, **changes: Any) -> None:
 def learn(attempt: Attempt, answer: Answer) -> None:
     """Apply what the authority says it holds. That is true whoever hears it, so no lease is needed."""
     if answer.verdict in (Verdict.AUTHORIZED, Verdict.DENIED, Verdict.CANCELLED):
+        if attempt.kind == Kind.NFSE and answer.receipt and not answer.digest:
+            answer = replace(answer, digest=_digest_by_content(attempt, answer.receipt))
         if answer.digest and answer.digest != attempt.digest:
             _number_taken(attempt, answer)
             return
@@ -84,12 +89,21 @@ def learn(attempt: Attempt, answer: Answer) -> None:
         reject(attempt, words_of(answer), ledger=Number.State.VOIDED)
 
 
+def _digest_by_content(attempt: Attempt, invoice: bytes) -> str:
+    """A DPS typed at the national site has no signature, and may bear the same Id as ours."""
+    versions = Attempt.objects.filter(kind=Kind.NFSE, query_key=attempt.query_key, realm=attempt.realm)
+    matches = (each for each in (attempt, *versions) if was_made_from(invoice, bytes(each.signed_xml)))
+    return next((each.digest for each in matches), "a stranger's")
+
+
 def _issued(attempt: Attempt, answer: Answer) -> None:
     document = attempt.document
     facts = {**receipt_of(answer), "key": attempt.key or answer.key}
     if answer.verdict == Verdict.DENIED and attempt.state == State.REPLACED:
         settle_earlier(attempt, State.DENIED, **facts, **FINISHED)
-    elif attempt.state == State.PENDING:
+    elif attempt.state == State.PENDING or (
+        document.status == Status.OFFLINE_REJECTED and document.attempt_id == attempt.pk
+    ):
         denied = answer.verdict == Verdict.DENIED
         attempt.change(state=State.DENIED if denied else State.AUTHORIZED, **facts, **FINISHED)
         if not answer.digest:
@@ -141,10 +155,10 @@ def _number_taken(attempt: Attempt, answer: Answer) -> None:
             raise_alarm("number_taken", attempt.document_id, attempt.profile, alarm)
         return
     ours = Attempt.objects.filter(
+        Q(state__in=GIVEN_UP) | Q(state=State.SURPLUS, document=attempt.document_id),
         document__reference=attempt.document.reference_id,
         series=attempt.series,
         number=attempt.number,
-        state__in=GIVEN_UP,
     )
     by_key = answer.verdict == Verdict.NUMBER_TAKEN
     match = (
@@ -200,7 +214,8 @@ def reject(
     document = attempt.document
     if attempt.offline:
         # It is in a customer's hands: it keeps its number and reference until it is corrected.
-        attempt.change(state=State.REJECTED, **words, **FINISHED)
+        watch = timezone.now() + FIRST_WATCH if doubted else None
+        attempt.change(state=State.REJECTED, **words, tries=0, due_at=watch, lease_token=None)
         text = f"A nota {attempt.key}, emitida offline, foi rejeitada: {attempt.code} {attempt.message}"
         raise_alarm("offline_rejected", document.pk, attempt.profile, text)
         set_status(document, Status.OFFLINE_REJECTED, attempt)
@@ -228,6 +243,7 @@ def _original_stands(replacement: Attempt) -> bool:
     original.document = document
     history.record(document, "attempt_rejected", **describe(replacement))
     if original.state == State.SURPLUS:
+        numbers.hold_again(original)  # the replacement may have shared this number, and given it up
         original.change(state=State.AUTHORIZED, **FINISHED)
         set_status(document, Status.AUTHORIZED, original)
     else:
@@ -258,6 +274,16 @@ def event_registered(event: Event) -> None:
         )
 
 
+def event_rejected(event: Event) -> None:
+    note = event.attempt
+    assert note
+    history.record(
+        note.document, "event_rejected", event=event.pk.hex, code=event.code, message=event.message
+    )
+    if note.document.attempt_id == note.pk:
+        history.event_rejected.send(Event, event=event, document=note.document)
+
+
 def store_found_events(attempt: Attempt, found: tuple[RegisteredEvent, ...]) -> None:
     """Keep the cancellations and letters that a query lists, whoever registered them."""
     for each in found:
@@ -274,6 +300,8 @@ def store_found_events(attempt: Attempt, found: tuple[RegisteredEvent, ...]) -> 
         if event and not event.cancels and event.digest != each.digest:
             text = f"A carta de correção {sequence} foi registrada por outro sistema. Envie a sua de novo."
             event.change(state=Outcome.REJECTED, code="573", message=text, **FINISHED)
+            event.attempt = attempt
+            event_rejected(event)
             event = None
         event = event or new_event(attempt, each.type, sequence, digest=each.digest)
         event.attempt = attempt

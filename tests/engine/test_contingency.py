@@ -1,14 +1,21 @@
 from functools import partial
 
 import pytest
+from django.db import transaction
+from django.utils import timezone
 
 from accounts.models import Alarm
 from accounts.work.jobs import run_until_idle
+from issuance.authority.answers import Answer, Verdict
+from issuance.authority.sefaz import Sefaz
 from issuance.dialects.focus.notes import read_correction
-from issuance.engine import contingency, deadlines, dispatch, events, health
+from issuance.engine import consulting, contingency, deadlines, dispatch, events, exchanges, health
+from issuance.engine.exchanges import Trail
 from issuance.engine.probes import ask_status
 from issuance.engine.refusals import ReferenceTaken
-from issuance.models import Attempt, Exchange
+from issuance.engine.transmission import perform
+from issuance.layouts.drafts import Route
+from issuance.models import Attempt, Budget, Exchange
 from tests.bodies import focus_note
 from tests.engine.issuing import accept, assert_books_balance, current, deliver_behind_its_back, issue, ledger
 
@@ -289,3 +296,77 @@ def test_a_rejected_offline_note_is_alarmed_never_reissued_and_corrected_under_i
     assert b"49111090" in bytes(Attempt.objects.get(pk=document.attempt_id).signed_xml)
     assert Alarm.objects.get().resolved_at
     assert_books_balance(authority, factory)
+
+
+def moved_under_its_number_and_then_arrives(factory, authority, clock):
+    """The first send is given up for lost, and reaches home while its successor waits at the SVC."""
+    first = accept(factory).document.attempt
+    Attempt.objects.filter(pk=first.pk).update(due_at=None)
+    clock.skip(minutes=3)
+    consulting.consult(current(factory))
+    with transaction.atomic():
+        route = Route(7, timezone.now(), contingency.JUSTIFICATION)
+        contingency._move(first, Trail(first), route)
+    deliver_behind_its_back(first)
+    return first
+
+
+def test_an_original_that_stands_keeps_the_number_that_its_rejected_replacement_shared(
+    factory, authority, clock
+):
+    first = moved_under_its_number_and_then_arrives(factory, authority, clock)
+    perform(first, exchanges.begin(first, exchanges.QUERY))
+    assert attempts_of(current(factory)) == [(1, 1, "surplus"), (1, 7, "pending")]
+    authority.fault("authorization", "reject", code=778)
+
+    clock.run(days=2)
+
+    assert attempts_of(current(factory)) == [(1, 1, "authorized"), (1, 7, "rejected")]
+    assert_books_balance(authority, factory)
+    assert not Alarm.objects.exists()
+
+
+def test_a_rejected_offline_note_whose_lost_send_arrives_after_all_is_authorized(factory, authority, clock):
+    authority.fault("home", "unavailable")
+    offline = issue(factory, kind="nfce").attempt
+    exchanges.begin(offline, exchanges.SEND)  # by a worker that then freezes
+    authority.clear_faults()
+    authority.fault("authorization", "reject", code=778)
+    clock.run(minutes=6)
+    assert current(factory).status == "offline_rejected"
+    authority.clear_faults()
+
+    deliver_behind_its_back(offline)
+    clock.run(hours=3)
+
+    assert current(factory).status == "authorized"
+    assert Alarm.objects.get(kind="offline_rejected").resolved_at
+    assert_books_balance(authority, factory)
+
+
+def ask_for_the_svc(company):
+    health.svc_is_active(company.profile, company.profile.realm)
+    run_until_idle()
+    return health.svc_is_active(company.profile, company.profile.realm)
+
+
+def test_a_company_that_has_spent_its_questions_does_not_keep_the_svc_from_others(cast, factory, authority):
+    spent = cast.company(state="PR")
+    subject = f"status:simulator:SVC-RS:{spent.profile.pk}"
+    Budget.objects.create(subject=subject, spent=[timezone.now().timestamp()] * 40)
+    authority.fault("home", "unavailable")
+
+    assert not ask_for_the_svc(spent)
+    run_until_idle()
+    assert ask_for_the_svc(factory)
+
+
+def test_silence_towards_an_unproven_certificate_does_not_switch_the_svc_off(
+    cast, factory, authority, clock, monkeypatch
+):
+    authority.fault("home", "unavailable")
+    assert ask_for_the_svc(factory)
+    clock.skip(minutes=3)
+    monkeypatch.setattr(Sefaz, "status", lambda *_: Answer(Verdict.UNKNOWN))
+
+    assert ask_for_the_svc(cast.company(state="PR"))

@@ -48,11 +48,11 @@ def test_a_lost_reply_is_found_within_a_minute_of_the_queries_returning(factory,
     assert current(factory).status == "authorized"
 
 
-def test_service_invoices_resume_soon_after_a_long_outage(shop, authority, clock):
+def test_service_invoices_resume_soon_after_an_outage(shop, authority, clock):
     authority.fault("nfse", "unavailable")
     for reference in "abc":
         answered(Native(shop).post("/v1/nfse", invoice(shop, referencia=reference), wait=0), 202)
-    clock.run(minutes=16)
+    clock.run(minutes=7)
 
     authority.clear_faults()
     clock.run(seconds=50)

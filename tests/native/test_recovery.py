@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from accounts.models import Alarm
 from accounts.work.jobs import finish_running
+from issuance.authority.sefin import Sefin
 from issuance.models import Attempt
 from tests.native.client import Native, answered, invoice
 
@@ -70,3 +73,24 @@ def test_a_pinned_layout_is_the_only_one_sent(api, shop, authority, settings):
     authority.post("/settings", nfse_layout="A")
     answered(api.post("/v1/nfse", invoice(shop)), 201)
     assert layouts_sent() == "AA"
+
+
+@pytest.fixture
+def without_digests(monkeypatch):
+    """As for a DPS typed at the national site, which has no signature."""
+    query = Sefin.query
+    monkeypatch.setattr(Sefin, "query", lambda client, dps: replace(query(client, dps), digest=""))
+
+
+def test_a_strangers_unsigned_dps_under_our_number_is_not_adopted(cast, api, shop, without_digests):
+    stranger = cast.company(tax_id=shop.tax_id)
+    answered(Native(stranger).post("/v1/nfse", invoice(stranger, valor="7.00")), 201)
+    stranger.profile.counters.update(owned=False)
+
+    assert answered(api.post("/v1/nfse", invoice(shop)), 422)["nfse"]["erro"]["codigo"] == "E0014"
+
+
+def test_our_invoice_is_known_by_its_content_when_it_has_no_digest(api, shop, authority, without_digests):
+    authority.fault("nfse", "lose_reply", count=1)
+
+    assert answered(api.post("/v1/nfse", invoice(shop)), 201)["chave"] == authority.documents(shop)[0]["key"]

@@ -201,3 +201,18 @@ def test_bad_focus_hooks_are_refused(focus, receiver):
     for fields, words in refusals:
         answer = focus.post("/v2/hooks", {"event": "nfe", "url": receiver.url, **fields})
         assert words in answered(answer, 400)["mensagem"]
+
+
+def test_a_refused_letter_and_a_refused_cancellation_are_announced(factory, native, authority):
+    issue(factory)
+    authority.fault("event", "reject", code=501)
+
+    events.correct(current(factory), "Correção do endereço de entrega")
+    run_until_idle()
+    events.cancel(current(factory), REASON)
+    run_until_idle()
+
+    assert native.events == ["nfe.autorizada", "nfe.carta_correcao_rejeitada", "nfe.cancelamento_rejeitado"]
+    assert native.data("nfe.carta_correcao_rejeitada")["carta_correcao"]["erro"]["codigo"] == "501"
+    refused = native.data("nfe.cancelamento_rejeitado")
+    assert (refused["status"], refused["cancelamento"]["erro"]["codigo"]) == ("autorizada", "501")
