@@ -274,7 +274,7 @@ def _miss(key: str, outcome: Outcome) -> Result:
 
 
 LOOKUPS = Job(
-    lambda: Lookup.objects.select_related("profile__company"),
+    lambda: Lookup.objects.filter(profile__company__account__active=True).select_related("profile__company"),
     serve_queued,
     threads=16,
     lanes={"profile_id": 1},

@@ -9,7 +9,7 @@ _WORK = {
 }
 
 CHORES = Job(
-    lambda: Chore.objects.select_related("profile__company"),
+    lambda: Chore.objects.filter(profile__company__account__active=True).select_related("profile__company"),
     lambda chore: _WORK[Chore.Task(chore.task)](chore),
     threads=16,
     lanes={"profile_id": 2},

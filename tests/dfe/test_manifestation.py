@@ -1,7 +1,8 @@
 import pytest
 
+from accounts.models import Account
 from accounts.work.jobs import run_until_idle
-from dfe_sync.lookups.by_key import look_up
+from dfe_sync.lookups.by_key import look_up, look_up_many
 from dfe_sync.lookups.manifestation import manifest, manifestations
 from dfe_sync.models import Manifestation
 from issuance.engine.refusals import WrongState
@@ -73,3 +74,17 @@ def test_a_note_that_was_looked_up_as_a_summary_is_complete_right_after_awarenes
     manifest(shop.profile, key, Manifestation.AWARENESS)
 
     assert look_up(shop.profile, key).record.complete
+
+
+def test_a_suspended_accounts_queued_work_waits_until_it_is_active_again(feeds, shop, clock):
+    shop.set(automatic_awareness=True)
+    [summary] = feeds.offer(shop, role="recipient")
+    [wanted] = feeds.offer(shop, by_key_only=True)
+    look_up(shop.profile, summary)
+    look_up_many(shop.profile, [wanted])
+
+    for active in (False, True):
+        Account.objects.update(active=active)
+        clock.run(minutes=2)
+        assert manifestations(shop.profile).exists() == active
+        assert records(shop).filter(key=wanted).exists() == active
