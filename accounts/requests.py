@@ -1,8 +1,9 @@
 """Request ids, and copies of requests that are safe to keep."""
 
+import logging
 import re
+import time
 from collections.abc import Callable
-from contextvars import ContextVar
 from datetime import timedelta
 from typing import Any
 
@@ -10,29 +11,36 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from accounts.ids import new_id
+from accounts.masking import MASK, host_only, without_secrets
 from accounts.models import RefusedRequest
+from accounts.tracing import request_id
 
 REFUSALS_KEPT = timedelta(days=30)
 SECRET_NAME = re.compile(
     r"senha|password|secret|segredo|token|csc|csrt|authorization|base64|^certificado$|pfx|chave_privada",
     re.IGNORECASE,
 )
-MASK = "***"
 LONGEST_TEXT = 500
 MOST_ENTRIES = 200
 DEEPEST = 12
 
-request_id: ContextVar[str] = ContextVar("request_id", default="")
+logger = logging.getLogger(__name__)
 
 
 def request_id_middleware(
     get_response: Callable[[HttpRequest], HttpResponse],
 ) -> Callable[[HttpRequest], HttpResponse]:
     def middleware(request: HttpRequest) -> HttpResponse:
-        token = request_id.set(f"req_{new_id().hex}")
+        # Also on the request, since Django logs a failed one after the middleware has returned.
+        request.META["carimbo.request_id"] = own_id = f"req_{new_id().hex}"
+        token, began = request_id.set(own_id), time.monotonic()
         try:
             response = get_response(request)
-            response["X-Request-Id"] = request_id.get()
+            response["X-Request-Id"] = own_id
+            if logger.isEnabledFor(logging.INFO):
+                took = round((time.monotonic() - began) * 1000, 1)
+                facts = {"request": request, "status_code": response.status_code, "milliseconds": took}
+                logger.info("Answered", extra=facts)
             return response
         finally:
             request_id.reset(token)
@@ -51,12 +59,20 @@ def redacted(value: Any, depth: int = 0) -> Any:
         return "..."
     if isinstance(value, dict):
         return {
-            storable(str(name)): MASK if SECRET_NAME.search(str(name)) else redacted(item, depth + 1)
+            storable(str(name)): _redacted_field(str(name), item, depth + 1)
             for name, item in list(value.items())[:MOST_ENTRIES]
         }
     if isinstance(value, list | tuple):
         return [redacted(item, depth + 1) for item in value[:MOST_ENTRIES]]
-    return value if value is None or isinstance(value, int) else storable(str(value))
+    if value is None or isinstance(value, int):
+        return value
+    return storable(without_secrets(str(value)[: 2 * LONGEST_TEXT]))
+
+
+def _redacted_field(name: str, value: Any, depth: int) -> Any:
+    if SECRET_NAME.search(name):
+        return MASK
+    return storable(host_only(value)) if name == "url" and isinstance(value, str) else redacted(value, depth)
 
 
 def forget_old_refusals() -> None:

@@ -1,5 +1,7 @@
 """Settings come from the environment; docs/configuration.md describes each."""
 
+import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,6 +26,24 @@ def flag(name: str) -> bool:
     return one_of(name, "false", "true", "False", "True", "0", "1") in ("true", "True", "1")
 
 
+def positive(name: str, default: int) -> int:
+    value = env.str(name, str(default)).strip()
+    if not (value.isdecimal() and int(value) > 0):
+        raise ImproperlyConfigured(f"{name} must be a whole number above zero.")
+    return int(value)
+
+
+def listed(name: str) -> list[str]:
+    return [each.strip() for each in env.list(name, default=[]) if each.strip()]
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(each, strict=False) for each in listed(name)]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} must list addresses or networks: {error}.") from None
+
+
 # Storage
 
 DATA_DIR = Path(env.str("DATA_DIR", "data")).resolve()
@@ -43,7 +63,7 @@ if ON_SQLITE:
     }
 elif database["ENGINE"] == "django.db.backends.postgresql":
     database["CONN_HEALTH_CHECKS"] = True
-    pool = {"min_size": 1, "max_size": env.int("DATABASE_POOL_SIZE", 12)}
+    pool = {"min_size": 1, "max_size": positive("DATABASE_POOL_SIZE", 12)}
     # A process that freezes inside a transaction must not keep its row locks.
     session = {"prepare_threshold": 1, "options": "-c idle_in_transaction_session_timeout=20s"}
     database["OPTIONS"] = {**session, **database.get("OPTIONS", {}), "pool": pool}
@@ -60,21 +80,33 @@ SECRET_KEY = keys.required_key(env, "SECRET_KEY", key_folder)
 ENCRYPTION_KEYS = keys.encryption_keys(keys.required_key(env, "ENCRYPTION_KEYS", key_folder), SECRET_KEY)
 
 PUBLIC_URL: str = env.str("PUBLIC_URL", "http://127.0.0.1:8000").rstrip("/")
-PRODUCTION_HOSTS: list[str] = env.list("PRODUCTION_HOSTS", default=[])
-HOMOLOGATION_HOSTS: list[str] = env.list("HOMOLOGATION_HOSTS", default=[])
+if not re.fullmatch(r"https?://[^/\s]+", PUBLIC_URL):
+    raise ImproperlyConfigured("PUBLIC_URL must be a scheme and a host, such as https://notas.example.com.")
+PRODUCTION_HOSTS: list[str] = listed("PRODUCTION_HOSTS")
+HOMOLOGATION_HOSTS: list[str] = listed("HOMOLOGATION_HOSTS")
 ALLOWED_HOSTS = [
     urlsplit(PUBLIC_URL).hostname,
     "127.0.0.1",
     "localhost",
     *PRODUCTION_HOSTS,
     *HOMOLOGATION_HOSTS,
-    *env.list("ALLOWED_HOSTS", default=[]),
+    *listed("ALLOWED_HOSTS"),
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https://")
+SECURE_REDIRECT_EXEMPT = [r"^(healthz|healthz/workers|readyz|metrics)$"]  # probes bypass the proxy
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if SECURE_SSL_REDIRECT else 0
+# HSTS for subdomains, and its preloading, bind hosts that are not Carimbo's.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+TRUSTED_PROXIES = networks("TRUSTED_PROXIES")
+DEFAULT_EXCEPTION_REPORTER = "fiscal_project.operations.logs.PlainReporter"
 # Addresses that webhooks and sources may reach although they are private.
-ALLOWED_PRIVATE_NETWORKS: list[str] = env.list("ALLOWED_PRIVATE_NETWORKS", default=[])
+ALLOWED_PRIVATE_NETWORKS: list[str] = [str(each) for each in networks("ALLOWED_PRIVATE_NETWORKS")]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 1024 * 1024
+FILE_UPLOAD_HANDLERS = [
+    "fiscal_project.operations.uploads.BoundedUploadHandler",
+    "django.core.files.uploadhandler.TemporaryFileUploadHandler",
+]
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -84,13 +116,14 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL, LOGIN_REDIRECT_URL = "portal:sign-in", "portal:home"
 PASSWORD_RESET_TIMEOUT = 2 * 3600
 OPEN_SIGN_UP = flag("OPEN_SIGN_UP")
+REQUIRE_TOTP = flag("REQUIRE_TOTP")
 
 # Authorities
 
-AUTHORITY_TIMEOUT: float = env.float("AUTHORITY_TIMEOUT", 30)
-EXTRA_ROOTS: list[str] = env.list("EXTRA_ROOTS", default=[])
+AUTHORITY_TIMEOUT: float = positive("AUTHORITY_TIMEOUT", 30)
+EXTRA_ROOTS: list[str] = listed("EXTRA_ROOTS")
 SCHEMA_DIR: str = env.str("SCHEMA_DIR", "")
-ASCII_STATES: list[str] = env.list("ASCII_STATES", default=[])
+ASCII_STATES: list[str] = listed("ASCII_STATES")
 NFSE_LAYOUT = one_of("NFSE_LAYOUT", "auto", "A", "B")
 NFSE_SIGNATURE = one_of("NFSE_SIGNATURE", "sha256", "sha1")
 TECHNICAL_CONTACT = {
@@ -108,7 +141,7 @@ SIMULATOR_ONLY = flag("SIMULATOR_ONLY")
 
 # Limits
 
-RATE_LIMIT: int = env.int("RATE_LIMIT", 60_000)
+RATE_LIMIT: int = positive("RATE_LIMIT", 60_000)
 
 # Mail
 
@@ -116,8 +149,14 @@ vars().update(env.email_url("EMAIL_URL", default="smtp://localhost:25"))
 EMAIL_TIMEOUT = 30
 DEFAULT_FROM_EMAIL: str = env.str("EMAIL_FROM", "carimbo@localhost")
 
+# Watching
+
+ALARM_EMAILS = listed("ALARM_EMAILS")
+METRICS_TOKEN: str = env.str("METRICS_TOKEN", "").strip()
+
 # Background work
 
+WORKER_STALL_SECONDS = positive("WORKER_STALL_SECONDS", 90)
 Q_CLUSTER = {
     "name": "issuance",
     "ALT_CLUSTERS": {"downloads": {}},
@@ -153,6 +192,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "accounts.requests.request_id_middleware",
+    "fiscal_project.operations.proxy.scheme_middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -161,6 +201,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "fiscal_project.operations.entrance.EntranceMiddleware",
 ]
 ROOT_URLCONF = "fiscal_project.urls"
 TEMPLATES = [
@@ -195,11 +236,12 @@ REST_FRAMEWORK: dict[str, Any] = {
     "URL_FORMAT_OVERRIDE": None,
 }
 
+LOG_LEVEL = one_of("LOG_LEVEL", "WARNING", "INFO", "ERROR")  # at DEBUG, libraries print what they send
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
+    "formatters": {"json": {"()": "fiscal_project.operations.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

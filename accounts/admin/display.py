@@ -1,10 +1,9 @@
 """Values as the admin shows them."""
 
 import json
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.db.models import Model
@@ -14,7 +13,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from accounts.models import Profile
-from accounts.requests import MASK, redacted
+from accounts.requests import redacted
 
 GOOD, WAITING, BAD, NEUTRAL = "good", "waiting", "bad", "neutral"
 TONES = {
@@ -81,24 +80,7 @@ def state_column(row: Model) -> str:
     return state_badge(row)
 
 
-def host_only(url: str) -> str:
-    """A webhook's URL often carries a password or a token."""
-    with suppress(ValueError):
-        if (parts := urlsplit(url)).hostname:
-            return f"{parts.scheme}://{parts.hostname}/{MASK}"
-    return MASK
-
-
-def _without_urls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {
-            name: host_only(item) if name == "url" and isinstance(item, str) else _without_urls(item)
-            for name, item in value.items()
-        }
-    return [_without_urls(item) for item in value] if isinstance(value, list) else value
-
-
 def json_block(value: Any) -> str:
     """With secrets masked."""
-    text = json.dumps(_without_urls(redacted(value)), indent=2, ensure_ascii=False)
+    text = json.dumps(redacted(value), indent=2, ensure_ascii=False)
     return format_html('<pre class="raw" tabindex="0">{}</pre>', text)

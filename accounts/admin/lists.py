@@ -16,6 +16,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
 from accounts.encryption import EncryptedField
+from accounts.ids import first_id_at
 from accounts.models import Company, Environment, Profile
 
 CURSOR = "pk__lt"
@@ -38,11 +39,6 @@ def _heavy_fields(model: type[Model]) -> list[str]:
     return [
         each.name for each in model._meta.concrete_fields if isinstance(each, BinaryField | EncryptedField)
     ]
-
-
-def first_id_at(moment: datetime) -> UUID:
-    """Ids begin with the time, so the primary key serves as an index of dates."""
-    return UUID(bytes=int(moment.timestamp() * 10**6).to_bytes(7) + bytes(9))
 
 
 def time_of(uid: UUID) -> datetime:

@@ -14,6 +14,7 @@ from accounts.admin.base import ConsoleAdmin, Table, table_of
 from accounts.admin.display import BAD, GOOD, NEUTRAL, badge, company_column, search_url, state_column
 from accounts.admin.lists import Concern, Filter, PeriodFilter
 from accounts.admin.operations import Operation
+from accounts.masking import host_only
 from accounts.models import Delivery, DeliveryTry, Endpoint, Mail
 from accounts.outbox.webhooks import public_event_id, redeliver
 
@@ -59,7 +60,7 @@ class EndpointAdmin(ConsoleAdmin):
 
     @admin.display(description=_("URL"))
     def host(self, row: Endpoint) -> str:
-        return display.host_only(row.url)
+        return host_only(row.url)
 
     @admin.display(description=_("state"))
     def standing(self, row: Endpoint) -> str:

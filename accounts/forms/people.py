@@ -17,10 +17,9 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.audit import audit
 from accounts.forms.fields import SectionedForm, TextField
-from accounts.models import Account, AuditEntry, Invitation, Mail, User
+from accounts.models import Account, Invitation, Mail, User
 from accounts.outbox.mail import is_address, queue_mail
 
-MOST_FAILURES, FAILURES_COUNT_FOR = 10, timedelta(minutes=15)
 SIGN_IN_FAILED, PASSWORD_CHANGED = "user.sign_in_failed", "user.password_changed"
 HOURLY_RESETS = 3
 
@@ -43,25 +42,12 @@ class SignInForm(AuthenticationForm, SectionedForm):
         return typed if User.objects.filter(username=typed).exists() else typed.lower()
 
     def clean(self) -> dict[str, Any]:
-        user = User.objects.filter(username=self.cleaned_data.get("username", "")).first()
-        if user and _is_locked(user):
-            raise self.get_invalid_login_error()
         try:
             return super().clean()
         except ValidationError:
-            if user:
+            if user := User.objects.filter(username=self.cleaned_data.get("username", "")).first():
                 audit(None, SIGN_IN_FAILED, user)
             raise
-
-
-def _is_locked(user: User) -> bool:
-    recent = AuditEntry.objects.filter(
-        subject=str(user.pk),
-        action__in=(SIGN_IN_FAILED, PASSWORD_CHANGED),
-        at__gt=timezone.now() - FAILURES_COUNT_FOR,
-    )
-    latest = list(recent.order_by("-pk").values_list("action", flat=True)[:MOST_FAILURES])
-    return latest.count(SIGN_IN_FAILED) == MOST_FAILURES
 
 
 class EmailForm(SectionedForm):

@@ -11,11 +11,13 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage, get_connection
 from django.core.validators import EmailValidator
+from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.encoding import force_str
 from django.utils.translation import gettext as _
 
+from accounts.alarms import raise_alarm
 from accounts.database import release_connection
 from accounts.models import Mail, Profile
 from accounts.outbox import schedule
@@ -112,7 +114,19 @@ def send(mail: Mail) -> None:
     if owed and (again := schedule.next_try(mail.try_count)):
         mail.release(again, error=error)
     else:
-        schedule.finish(mail, "" in mail.outcomes.values(), error=error)
+        _finish(mail, error)
+
+
+@transaction.atomic
+def _finish(mail: Mail, error: str) -> None:
+    sent = "" in mail.outcomes.values()
+    schedule.finish(mail, sent, error=error)
+    if not sent or len(mail.outcomes) < len(mail.recipients):
+        # One open alarm for each company, so that a mail server's outage does not raise thousands.
+        text = (
+            f"O e-mail “{mail.title}” não foi entregue. Veja o motivo, e se há outros, na lista de e-mails."
+        )
+        raise_alarm("mail_failed", f"mail:{mail.profile_id or 'installation'}", mail.profile, text)
 
 
 def _compose(mail: Mail) -> EmailMessage:

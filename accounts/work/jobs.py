@@ -16,7 +16,9 @@ from typing import Any, Generic
 from django.db import DatabaseError, close_old_connections
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
+from accounts import tracing
 from accounts.work.leases import LeaseLost, Row, claim, holding
 
 ISSUANCE, DOWNLOADS = QUEUES = ("issuance", "downloads")
@@ -35,6 +37,10 @@ class Sweep:
     function: Callable[[], object]
     minutes: int
     queue: str = ISSUANCE
+
+    @property
+    def name(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}"
 
 
 @dataclass(eq=False)
@@ -121,6 +127,7 @@ class Job(Generic[Row]):
         return (self.threads() if callable(self.threads) else self.threads) - len(self._running)
 
     def _run(self, row: Row, work: Callable[[Row], object]) -> None:
+        tracing.work.set(f"{row._meta.model_name}:{row.pk}")
         try:
             with holding(row):
                 work(row)
@@ -153,6 +160,17 @@ def all_jobs() -> list[Job[Any]]:
 @cache
 def all_sweeps() -> list[Sweep]:
     return _declared("SWEEPS")
+
+
+def run_sweep(name: str) -> None:
+    """django-q2 would store and log a failure's message, which may quote a row."""
+    token = tracing.work.set(name)
+    try:
+        import_string(name)()
+    except Exception:
+        logger.exception("The sweep failed")
+    finally:
+        tracing.work.reset(token)
 
 
 def finish_running(timeout: float | None = None) -> None:

@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.admin.base import ConsoleAdmin, page_of
 from accounts.admin.charts import Series, column_chart
 from accounts.admin.display import BAD, GOOD, NEUTRAL, WAITING, list_url
-from accounts.admin.lists import first_id_at
+from accounts.ids import first_id_at
 from accounts.models.heartbeats import QueueState, queue_states
 from issuance.admin.references import has_status
 from issuance.authority.codes import explain

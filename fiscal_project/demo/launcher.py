@@ -40,7 +40,8 @@ def _run(folder: Path, port: int) -> None:
     os.environ.update(environment(folder, base_url, simulator_url, f"https://{HOST}:{tls_port}"))
     with Supervisor() as supervisor:
         ports = ["--port", str(control_port), "--tls-port", str(tls_port)]
-        supervisor.start(Child(["simulator", "--data-dir", str(folder / "simulator"), *ports], quiet=True))
+        simulator = ["simulator", "--data-dir", str(folder / "simulator"), *ports]
+        supervisor.start(Child(simulator, quiet=True, stops_last=True))
         django.setup()
         from accounts.database import close_pools
         from fiscal_project.demo import seeding, welcome

@@ -9,6 +9,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
@@ -23,8 +24,8 @@ from accounts.work.jobs import Job, all_jobs, finish_running
 
 SHIFT_SECONDS = 600  # well inside the task timeout
 IDLE_POLL_SECONDS, BUSY_POLL_SECONDS = 0.2, 0.02
-# A shift that has not polled for this long is over; after the longer time, the cluster is stalled.
-MISSED_SECONDS, STALLED_SECONDS = 2, 90
+# A shift that has not polled for this long is over.
+MISSED_SECONDS = 2
 DRAIN_SECONDS = 35
 
 logger = logging.getLogger(__name__)
@@ -65,30 +66,27 @@ def _start_due(job: Job[Any]) -> None:
         time.sleep(1)
 
 
-def run() -> bool:
-    """Until a signal, which answers True, or until the cluster dies or stalls."""
+def run(pulse: int | None) -> bool:
+    """Until a signal, which answers True, or until the cluster dies. `pulse` is the supervisor's file."""
     all_jobs()  # imported once, before the forks
     _end_children_with_this_process()
     cluster = Cluster()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: setattr(stopping, "value", 1))
     cluster.start()
-    database_up_since = next_beat = time.monotonic()
+    next_beat = time.monotonic()
     while not stopping.value:
         if not cluster.sentinel.is_alive():
             return False
-        if time.monotonic() - max(heartbeat.value, database_up_since) > STALLED_SECONDS:
-            logger.error("The %s cluster has stalled", Conf.CLUSTER_NAME)
-            return False
-        try:
+        if pulse is not None and _shift_is_running():
+            os.utime(pulse)
+        with suppress(DatabaseError):
             if not _shift_is_running() and not get_broker().queue_size():
                 async_task(f"{__name__}.shift")
                 time.sleep(Conf.POLL)
             if _shift_is_running() and time.monotonic() >= next_beat:
                 next_beat = time.monotonic() + BEAT_SECONDS
                 beat(Conf.CLUSTER_NAME)
-        except DatabaseError:
-            database_up_since = time.monotonic()
         close_old_connections()
         time.sleep(0.1)
     cluster.stop()

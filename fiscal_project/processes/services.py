@@ -1,6 +1,7 @@
 """What `serve` and `demo` start."""
 
 import psycopg
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import OperationalError, connection
@@ -19,7 +20,8 @@ def web(bind: str, processes: int) -> Child:
 
 
 def clusters() -> list[Child]:
-    return [Child(["qcluster"], {"Q_CLUSTER_NAME": queue}) for queue in QUEUES]
+    patience = settings.WORKER_STALL_SECONDS
+    return [Child(["qcluster"], {"Q_CLUSTER_NAME": queue}, stalled_after=patience) for queue in QUEUES]
 
 
 def ensure_database_answers() -> None:
@@ -48,8 +50,9 @@ def prepare_database() -> None:
 
 def _schedule_sweeps() -> None:
     declared = [*all_sweeps(), Sweep(watch_for_copy, minutes=1)]
-    sweeps = {f"{each.function.__module__}.{each.function.__name__}": each for each in declared}
+    sweeps = {each.name: each for each in declared}
     Schedule.objects.exclude(name__in=sweeps).delete()
     for name, sweep in sweeps.items():
         timing = {"schedule_type": Schedule.MINUTES, "minutes": sweep.minutes, "cluster": sweep.queue}
-        Schedule.objects.update_or_create(name=name, defaults={"func": name, **timing})
+        call = {"func": "accounts.work.jobs.run_sweep", "args": repr((name,))}
+        Schedule.objects.update_or_create(name=name, defaults=call | timing)

@@ -5,13 +5,18 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import TracebackType
+
+import psutil
 
 # Long enough for a request to the authority to finish.
 DRAIN_SECONDS = 40
 RESTART_SECONDS = 1
+STARTUP_SECONDS = 60
 
 logger = logging.getLogger(__name__)
 
@@ -21,14 +26,43 @@ class Child:
     arguments: list[str]  # of the `carimbo` command
     environment: dict[str, str] = field(default_factory=dict)
     quiet: bool = False
+    stops_last: bool = False
+    # Such a child is given a file, as `--pulse FD`, and touches it for as long as it does its work.
+    stalled_after: float | None = None
 
-    def start(self) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            [sys.executable, sys.argv[0], *self.arguments],
-            env={**os.environ, **self.environment},
+    def __str__(self) -> str:
+        return " ".join([self.arguments[0], *self.environment.values()])
+
+
+class Running:
+    def __init__(self, child: Child) -> None:
+        self.child, self.pulse = child, tempfile.TemporaryFile()  # noqa: SIM115
+        self.touched, self.heard_at = self._touched(), time.monotonic() + STARTUP_SECONDS
+        pulse = ["--pulse", str(self.pulse.fileno())] if child.stalled_after else []
+        self.process = subprocess.Popen(
+            [sys.executable, sys.argv[0], *child.arguments, *pulse],
+            env={**os.environ, **child.environment},
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL if self.quiet else None,
+            stdout=subprocess.DEVNULL if child.quiet else None,
+            pass_fds=[self.pulse.fileno()],
         )
+
+    def has_stalled(self) -> bool:
+        if (touched := self._touched()) != self.touched:
+            self.touched, self.heard_at = touched, time.monotonic()
+        return bool(self.child.stalled_after and time.monotonic() - self.heard_at > self.child.stalled_after)
+
+    def kill(self) -> None:
+        """With its descendants, since a frozen one would keep its locks."""
+        if self.process.poll() is None:
+            for each in [*psutil.Process(self.process.pid).children(recursive=True), self.process]:
+                with suppress(psutil.NoSuchProcess):
+                    each.kill()
+            self.process.wait()
+        self.pulse.close()
+
+    def _touched(self) -> int:
+        return os.fstat(self.pulse.fileno()).st_mtime_ns
 
 
 class Stopped(Exception):
@@ -37,7 +71,7 @@ class Stopped(Exception):
 
 class Supervisor:
     def __init__(self) -> None:
-        self.running: list[tuple[Child, subprocess.Popen[bytes]]] = []
+        self.running: list[Running] = []
         self.stopping = False
 
     def __enter__(self) -> "Supervisor":
@@ -46,18 +80,12 @@ class Supervisor:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> bool:
-        # The last started stop first, so that the simulator outlives its clients.
-        deadline = time.monotonic() + DRAIN_SECONDS
-        for _, process in reversed(self.running):
-            process.terminate()
-            try:
-                process.wait(max(deadline - time.monotonic(), 1))
-            except subprocess.TimeoutExpired:
-                process.kill()
+        for last in (False, True):
+            _drain([each for each in self.running if each.child.stops_last == last])
         return kind is Stopped
 
     def start(self, *children: Child) -> None:
-        self.running += [(child, child.start()) for child in children]
+        self.running += map(Running, children)
 
     def pause(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -65,15 +93,26 @@ class Supervisor:
             raise Stopped
 
     def all_alive(self) -> bool:
-        return all(process.poll() is None for _, process in self.running)
+        return all(each.process.poll() is None for each in self.running)
 
     def keep_alive(self) -> None:
         while True:
             self.pause(0.2)
-            for index, (child, process) in enumerate(self.running):
-                if process.poll() is not None:
-                    logger.error(
-                        "%s ended with %s; starting it again", child.arguments[0], process.returncode
-                    )
+            for index, each in enumerate(self.running):
+                if (code := each.process.poll()) is not None or each.has_stalled():
+                    what = "has stalled" if code is None else f"ended with {code}"
+                    logger.error("%s %s; starting it again", each.child, what)
+                    each.kill()
                     self.pause(RESTART_SECONDS)
-                    self.running[index] = (child, child.start())
+                    self.running[index] = Running(each.child)
+
+
+def _drain(group: list[Running]) -> None:
+    """All at once, so that each has the whole time."""
+    deadline = time.monotonic() + DRAIN_SECONDS
+    for each in group:
+        each.process.terminate()
+    for each in group:
+        with suppress(subprocess.TimeoutExpired):
+            each.process.wait(deadline - time.monotonic())
+        each.kill()

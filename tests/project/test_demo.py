@@ -5,6 +5,7 @@ import signal
 import subprocess
 
 import pytest
+import requests
 from focusnfe.client import FocusNFe
 from focusnfe.models.nfse import NFSeRequest
 
@@ -47,6 +48,7 @@ def test_the_readmes_request_is_authorized(demo):
     note = outcome(demo, demo.account["companies"][0], "pedido1")
     assert note["status"] == "autorizado"
     assert b"<nProt>" in demo.http.get(demo.url + note["caminho_xml_nota_fiscal"]).content
+    assert demo.http.get(demo.url + note["caminho_danfe"]).content.startswith(b"%PDF")
 
 
 def test_the_printed_request_is_authorized(demo):
@@ -101,10 +103,30 @@ def test_a_body_sent_in_chunks_is_read(demo):
     )
 
 
-def test_the_admin_has_its_styles(demo):
-    stylesheet = re.search(r'href="(/static/[^"]+\.css)"', demo.http.get(f"{demo.url}/admin/").text)[1]
+def signed_in(demo, language):
+    browser = requests.Session()
+    browser.trust_env, browser.headers["Accept-Language"] = False, language
+    browser.get(f"{demo.url}/admin/login/")
+    form = {**demo.access["admin"], "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+    assert browser.post(f"{demo.url}/admin/login/", form, allow_redirects=False).status_code == 302
+    return browser
 
-    assert demo.http.get(demo.url + stylesheet).headers["Content-Type"].startswith("text/css")
+
+@pytest.mark.parametrize(
+    ("path", "portuguese", "english", "stylesheet"),
+    [
+        ("/conta/entrar", "Esqueci minha senha", "I forgot my password", "portal/portal.css"),
+        ("/admin/", "Alarmes abertos", "Open alarms", "console/console.css"),
+        ("/admin/totp/", "Confirmar o código", "Confirm the code", "admin/css/base.css"),
+    ],
+)
+def test_pages_are_translated_and_have_their_styles(demo, path, portuguese, english, stylesheet):
+    pages = [signed_in(demo, language).get(demo.url + path).text for language in ("pt-BR", "en")]
+
+    assert [(portuguese in page, english in page) for page in pages] == [(True, False), (False, True)]
+    files = {each: demo.http.get(demo.url + each) for each in re.findall(r'"(/static/[^"]+\.\w+)"', pages[0])}
+    assert [each for each, answer in files.items() if not answer.ok] == []
+    assert files[f"/static/{stylesheet}"].headers["Content-Type"].startswith("text/css")
 
 
 def test_notes_in_flight_reach_their_outcome_after_every_process_is_killed(demo):
@@ -151,5 +173,5 @@ def test_sigterm_stops_every_process_cleanly(demo):
 
     assert demo.process.wait(60) == 0
     assert wait_until(group_is_gone)
-    assert "Traceback" not in demo.log.read_text()
+    assert not re.search(r'Traceback|"exception"', demo.log.read_text())
     demo.start()

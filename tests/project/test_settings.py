@@ -1,9 +1,10 @@
+import re
 import subprocess
 
 import pytest
 import requests
 
-from tests.running_demo import carimbo, free_port_pair, wait_until
+from tests.running_demo import CHECKOUT, carimbo, free_port_pair, wait_until
 
 KEY = "A" * 43 + "="
 POSTGRES = "postgres://nobody@127.0.0.1:1/none"
@@ -36,6 +37,9 @@ def test_on_sqlite_secrets_are_generated_once_and_debug_is_off(tmp_path):
         ({"SECRET_KEY": KEY, "ENCRYPTION_KEYS": KEY}, "must not contain SECRET_KEY"),
         ({"ENCRYPTION_KEYS": "short"}, "32 bytes"),
         ({"DEBUG": "maybe"}, "DEBUG must be one of"),
+        ({"RATE_LIMIT": "many"}, "RATE_LIMIT must be a whole number"),
+        ({"TRUSTED_PROXIES": "10.0.0.1, nginx"}, "'nginx' does not appear"),
+        ({"PUBLIC_URL": "notas.example.com"}, "PUBLIC_URL must be a scheme and a host"),
     ],
 )
 def test_a_bad_setting_stops_the_server_with_a_message(tmp_path, environment, message):
@@ -44,6 +48,16 @@ def test_a_bad_setting_stops_the_server_with_a_message(tmp_path, environment, me
     assert result.returncode == 1
     assert message in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_manual_names_every_setting():
+    read = re.findall(
+        r'\("([A-Z][A-Z_]+)"|env, "(\w+)"', (CHECKOUT / "fiscal_project/settings.py").read_text()
+    )
+    manual = (CHECKOUT / "docs/configuration.md").read_text()
+
+    assert len(read) > 20
+    assert [name for name in map("".join, read) if f"`{name}`" not in manual] == []
 
 
 def test_serve_migrates_and_answers(tmp_path):

@@ -4,13 +4,14 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from fiscal_project.management.commands import web
+from fiscal_project.operations.checks import warn_without_dhe
 from fiscal_project.processes import services
 from fiscal_project.processes.ports import ensure_free
 from fiscal_project.processes.supervisor import Supervisor
 
 
 class Command(web.Command):
-    help = "Migrate, then run the web server and the workers, restarting whichever dies."
+    help = "Migrate, then run the web server and the workers, restarting whichever dies or stalls."
     requires_system_checks = "__all__"  # type: ignore[assignment,unused-ignore]
 
     def add_arguments(self, parser: ArgumentParser) -> None:
@@ -26,6 +27,7 @@ class Command(web.Command):
             ensure_free(host, int(port))
             children.append(services.web(options["bind"], options["processes"]))
         services.prepare_database()
+        warn_without_dhe()
         with Supervisor() as supervisor:
             supervisor.start(*children)
             print(

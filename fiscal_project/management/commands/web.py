@@ -27,6 +27,12 @@ class Server(BaseApplication):
         return application
 
 
+def _log_as_the_rest(arbiter: Any) -> None:
+    """gunicorn quotes a malformed request, whose path or header may be a secret."""
+    arbiter.log.error_log.handlers.clear()
+    arbiter.log.error_log.propagate = True
+
+
 class Command(BaseCommand):
     help = "Run the web server alone, without migrating."
     requires_system_checks = []
@@ -47,4 +53,5 @@ class Command(BaseCommand):
             preload_app=True,
             control_socket_disable=True,
             loglevel="warning",
+            on_starting=_log_as_the_rest,
         ).run()

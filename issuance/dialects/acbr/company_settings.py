@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.companies.registry import change_registration, change_settings
+from accounts.masking import MASK
 from accounts.models import Company, Environment, Profile
-from accounts.requests import MASK
 from issuance.dialects.acbr import answers
 from issuance.dialects.acbr.companies import CompanyRoute
 from issuance.dialects.acbr.errors import bad_field, under_vendor_names

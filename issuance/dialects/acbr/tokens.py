@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from accounts.credentials import find_credential, usable_credentials
 from accounts.models import Credential
 from accounts.statements import Select
+from accounts.throttling import Allowance, Throttled, client_address
 from issuance.dialects.acbr.errors import translated, unauthorized
 from issuance.dialects.browsing.visits import CHOICE_HEADER
 from issuance.dialects.views import DialectView
@@ -27,6 +28,8 @@ SCOPES = ("empresa", "nfe", "nfce", "nfse", "distribuicao-nfe")
 IDLE_SCOPES = ("conta", "debug", "cep", "cnpj", "cte", "cteos", "mdfe", "nfcom", "dce", "email")
 SPELLINGS = {"distribuicao-nf-e": "distribuicao-nfe"}
 NOT_CACHED = {"Cache-Control": "no-store", "Pragma": "no-cache"}
+# Only wrong ones are counted or stopped: no secret can be guessed, and a neighbour must not stop a client.
+WRONG_SECRETS = Allowance("token", 20)
 
 _by_client_id = Select(lambda label: usable_credentials().filter(label=label, kind=Credential.Kind.ACBR))
 
@@ -83,6 +86,11 @@ class TokenView(DialectView):
     def error_response(self, error: Exception) -> HttpResponseBase | None:
         if isinstance(error, TokenError):
             return error.response()
+        if isinstance(error, Throttled):
+            text = f"Tentativas demais com credenciais incorretas. Espere {error.seconds} segundos."
+            response = TokenError("invalid_client", text, 429).response()
+            response["Retry-After"] = str(error.seconds)
+            return response
         known = translated(error)
         return TokenError("invalid_request", str(known), known.status).response() if known else None
 
@@ -98,6 +106,7 @@ class TokenView(DialectView):
         client_id, secret = self._basic() or (form.get("client_id", ""), form.get("client_secret", ""))
         credential = find_credential(secret, Credential.Kind.ACBR)
         if credential is None or credential.label != client_id:
+            WRONG_SECRETS.spend(client_address(request._request))
             raise TokenError("invalid_client", "client_id ou client_secret incorreto.", 401)
         if not credential.account.active:
             raise TokenError("invalid_client", "Conta bloqueada.", 401)
