@@ -137,7 +137,7 @@ def tables():
 
 def test_none_is_in_a_log_an_error_page_or_any_table(planting, caplog):
     log = "\n".join(map(JsonFormatter().format, caplog.get_records("setup")))
-    places = {"log": log, "error pages": "\n".join(planting.error_pages), **dict(tables())}
+    places = {"log": log, **{page: page for page in planting.error_pages}, **dict(tables())}
 
     found = [
         (place, secret) for place, text in places.items() for secret in planting.secrets if secret in text

@@ -13,6 +13,7 @@ from rest_framework.response import Response
 
 from accounts.companies.registry import profiles_of
 from accounts.ids import parse_id
+from accounts.masking import host_only
 from accounts.models import Credential, Delivery, DeliveryTry, Endpoint, Profile
 from accounts.outbox import endpoints, event_names
 from accounts.outbox.webhooks import Notice, publish_many
@@ -101,7 +102,7 @@ class Hooks(HookView):
         try:
             endpoints.check_url(url)
         except ValidationError as error:
-            raise errors.bad_request(f"URL inválida: {storable(url)}. {error.messages[0]}") from None
+            raise errors.bad_request(f"URL inválida: {storable(host_only(url))}. {error.messages[0]}") from None
         header = {
             "header_name": self._optional("authorization_header", endpoints.check_header_name),
             "header_value": self._optional("authorization", endpoints.check_header_value),
