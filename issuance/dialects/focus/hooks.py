@@ -102,7 +102,9 @@ class Hooks(HookView):
         try:
             endpoints.check_url(url)
         except ValidationError as error:
-            raise errors.bad_request(f"URL inválida: {storable(host_only(url))}. {error.messages[0]}") from None
+            raise errors.bad_request(
+                f"URL inválida: {storable(host_only(url))}. {error.messages[0]}"
+            ) from None
         header = {
             "header_name": self._optional("authorization_header", endpoints.check_header_name),
             "header_value": self._optional("authorization", endpoints.check_header_value),
