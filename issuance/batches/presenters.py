@@ -1,7 +1,6 @@
 """A batch and its rows as the API and its webhook show them. A row shows its invoice as it is now."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -133,8 +132,9 @@ def present_row(row: BatchRow) -> dict[str, Any]:
     }
 
 
-def as_spreadsheet(rows: Iterable[BatchRow], format: str) -> bytes:
-    return write_table(SHEET_COLUMNS, (_cells(present_row(row)) for row in rows), format)
+def as_spreadsheet(rows: QuerySet[BatchRow], format: str) -> bytes:
+    in_order = rows.order_by("line").iterator(chunk_size=250)
+    return write_table(SHEET_COLUMNS, (_cells(present_row(row)) for row in in_order), format)
 
 
 def _cells(shown: dict[str, Any]) -> list[object]:

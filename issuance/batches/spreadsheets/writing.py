@@ -1,5 +1,6 @@
 """Spreadsheets that Carimbo hands out. Every cell is text, never a formula."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +30,7 @@ def write_table(header: Sequence[str], rows: Iterable[Sequence[object]], format:
 
 def _xlsx(header: Sequence[str], rows: Iterator[list[str]]) -> bytes:
     output = io.BytesIO()
-    with xlsxwriter.Workbook(output, {"in_memory": True}) as book:
+    with xlsxwriter.Workbook(output, {"constant_memory": True}) as book:
         sheet = book.add_worksheet("notas")
         # Text columns also keep the leading zeros of whatever is typed in later.
         text = book.add_format({"num_format": "@"})
@@ -47,9 +48,9 @@ def _xlsx(header: Sequence[str], rows: Iterator[list[str]]) -> bytes:
 
 def _csv(header: Sequence[str], rows: Iterator[list[str]]) -> bytes:
     """Semicolons and a BOM, which is what Excel in Brazil opens with a double click."""
-    output = io.StringIO()
-    csv.writer(output, delimiter=";").writerows(
+    output = io.BytesIO()
+    csv.writer(codecs.getwriter("utf-8-sig")(output), delimiter=";").writerows(
         [f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell for cell in row]
         for row in chain([header], rows)
     )
-    return output.getvalue().encode("utf-8-sig")
+    return output.getvalue()

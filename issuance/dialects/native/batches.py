@@ -110,7 +110,7 @@ class BatchRows(BatchView):
         wanted = {column: query[name] for name, column in filters.items() if name in query}
         rows = presenters.shown_rows(batch).filter(**wanted)
         if format := query.get("formato"):
-            content = presenters.as_spreadsheet(rows.order_by("line").iterator(), format)
+            content = presenters.as_spreadsheet(rows, format)
             return _spreadsheet(content, batch.public_id, format)
         return self.page(rows, presenters.present_row, query, order="line")
 

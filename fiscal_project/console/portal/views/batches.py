@@ -111,7 +111,7 @@ def stop(request: MemberRequest, batch_id: UUID) -> HttpResponse:
 @member_page
 def results(request: MemberRequest, batch_id: UUID) -> HttpResponse:
     found = get_object_or_404(_batches(request), pk=batch_id)
-    content = presenters.as_spreadsheet(presenters.shown_rows(found).order_by("line").iterator(), "xlsx")
+    content = presenters.as_spreadsheet(presenters.shown_rows(found), "xlsx")
     return download(content, spreadsheets.CONTENT_TYPES["xlsx"], f"{found.public_id}.xlsx")
 
 
