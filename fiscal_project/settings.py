@@ -64,8 +64,13 @@ if ON_SQLITE:
 elif database["ENGINE"] == "django.db.backends.postgresql":
     database["CONN_HEALTH_CHECKS"] = True
     pool = {"min_size": 1, "max_size": positive("DATABASE_POOL_SIZE", 12)}
-    # A process that freezes inside a transaction must not keep its row locks.
-    session = {"prepare_threshold": 1, "options": "-c idle_in_transaction_session_timeout=20s"}
+    parameters = (
+        "idle_in_transaction_session_timeout=20s",  # a process that freezes must not keep its row locks
+        # On a large table, starting either of these takes longer than reading a page of a list.
+        "max_parallel_workers_per_gather=0",
+        "jit=off",
+    )
+    session = {"prepare_threshold": 1, "options": " ".join(f"-c {each}" for each in parameters)}
     database["OPTIONS"] = {**session, **database.get("OPTIONS", {}), "pool": pool}
 else:
     raise ImproperlyConfigured("DATABASE_URL must name PostgreSQL or SQLite.")

@@ -1,6 +1,6 @@
 """What every page of the admin has in common. Nothing is deleted, and nothing is edited unless a page says so."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
@@ -8,7 +8,7 @@ from typing import Any, cast
 from django.contrib import admin, messages
 from django.contrib.admin.utils import display_for_field, display_for_value, label_for_field, lookup_field
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
@@ -46,6 +46,8 @@ class ConsoleAdmin(admin.ModelAdmin):
     related: tuple[str, ...] = ()
     unloaded: tuple[str, ...] = ()  # large columns that only the row's own page shows
     profile_path = "profile"
+    # For a large table with an index of profile, then these conditions' column if they have one, then id.
+    company_index: tuple[Q, ...] = ()
     lookups: tuple[str, ...] = ()  # filters that other pages link to
     concerns: tuple[Concern, ...] = ()
     operations: tuple[type[Operation], ...] = ()
@@ -80,6 +82,10 @@ class ConsoleAdmin(admin.ModelAdmin):
 
     def rows(self) -> QuerySet[Any]:
         return light(self.model._default_manager.all(), *self.related).defer(*self.unloaded)
+
+    def paged_by(self, filters: Container[str]) -> str:
+        """A column that is unique among the rows that these filters leave."""
+        return "pk"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return self.rows()

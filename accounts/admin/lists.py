@@ -50,12 +50,20 @@ class UncountedList(ChangeList):
         super().__init__(*arguments)
         self.title = capfirst(str(self.opts.verbose_name_plural))
 
+    @property
+    def column(self) -> str:
+        return self.model_admin.paged_by(self.params)  # type: ignore[attr-defined]
+
+    @property
+    def cursor(self) -> str:
+        return f"{self.column}__lt"
+
     def get_ordering(self, request: HttpRequest, queryset: QuerySet[Any]) -> list[Any]:
-        return ["-pk"]
+        return [f"-{self.column}"]
 
     def get_query_string(self, new_params: Any = None, remove: Any = None) -> str:
         """Changing a filter starts from the newest row again."""
-        return super().get_query_string({CURSOR: None, **(new_params or {})}, remove)
+        return super().get_query_string({self.cursor: None, **(new_params or {})}, remove)
 
     def get_results(self, request: HttpRequest) -> None:
         if any("\0" in value for value in self.params.values()):
@@ -63,8 +71,9 @@ class UncountedList(ChangeList):
         found = list(self.queryset[: self.list_per_page + 1])
         self.result_list = found[: self.list_per_page]
         self.result_count = len(self.result_list)
-        self.older_url = self.get_query_string({CURSOR: found[-2].pk}) if found[self.list_per_page :] else ""
-        self.newest_url = self.get_query_string() if CURSOR in self.params else ""
+        more = found[self.list_per_page :]
+        self.older_url = self.get_query_string({self.cursor: getattr(found[-2], self.column)}) if more else ""
+        self.newest_url = self.get_query_string() if self.cursor in self.params else ""
         self.full_result_count = None
         self.show_full_result_count = self.show_admin_actions = self.can_show_all = self.multi_page = False
 
@@ -147,4 +156,17 @@ class CompanyFilter(Filter):
         return [] if few[MOST_COMPANIES:] else [(str(pk), name) for pk, name in few]
 
     def condition(self, value: str) -> Q:
-        return of_profiles(self.model_admin.profile_path, company=int(value))
+        page = self.model_admin
+        own = of_profiles(page.profile_path, company=int(value))
+        if not page.company_index:
+            return own
+        # Otherwise, for a company that has stopped, the database would walk back through everyone's newer rows.
+        ids = page.model._default_manager.order_by("-pk").values_list("pk", flat=True)
+        profiles = Profile.objects.filter(company=int(value))
+        newest = [
+            pk
+            for each in profiles
+            for part in page.company_index
+            for pk in ids.filter(part, profile=each)[:1]
+        ]
+        return own & Q(pk__lte=max(newest)) if newest else Q(pk__in=[])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Q
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -20,6 +21,7 @@ from issuance.admin.wording import answer_column, event_name
 class ReceivedAdmin(ConsoleAdmin):
     list_display = ("note", "standing", "issuer", "recipient", "amount", company_column)
     list_filter = ("kind", "status", "trust", "complete", PeriodFilter, EnvironmentFilter, CompanyFilter)
+    company_index = (Q(),)
     lookups = ("issuer_tax_id", "recipient_tax_id")
     related = ("profile__company",)
     fields = (
@@ -65,6 +67,7 @@ class ReceivedAdmin(ConsoleAdmin):
 class PieceAdmin(XmlAdmin):
     list_display = ("created_at", "what", "origin", "nsu", "confirmed", company_column)
     list_filter = ("form", PeriodFilter, CompanyFilter)
+    company_index = (Q(),)
     related = ("profile__company",)
     fields = (
         *list_display,

@@ -329,7 +329,7 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'received document',
                 'verbose_name_plural': 'received documents',
-                'indexes': [models.Index(fields=['profile', 'issued_at'], name='received_by_date'), models.Index(fields=['profile', 'kind', 'version'], name='received_by_kind'), models.Index(fields=['issuer_tax_id', 'profile', 'version'], name='received_by_issuer'), models.Index(fields=['recipient_tax_id', 'profile', 'version'], name='received_by_recipient'), models.Index(condition=models.Q(('carrier_tax_id', ''), _negated=True), fields=['carrier_tax_id', 'profile', 'version'], name='received_by_carrier')],
+                'indexes': [models.Index(fields=['profile', 'issued_at', 'version'], name='received_by_date'), models.Index(fields=['profile', 'id'], name='received_by_age'), models.Index(fields=['profile', 'number'], name='received_by_number'), models.Index(fields=['profile', 'kind', 'version'], name='received_by_kind'), models.Index(fields=['issuer_tax_id', 'profile', 'version'], name='received_by_issuer'), models.Index(fields=['recipient_tax_id', 'profile', 'version'], name='received_by_recipient'), models.Index(condition=models.Q(('carrier_tax_id', ''), _negated=True), fields=['carrier_tax_id', 'profile', 'version'], name='received_by_carrier'), models.Index(condition=models.Q(('status', 'authorized'), _negated=True), fields=['status', 'profile', 'version'], name='received_unusual'), models.Index(condition=models.Q(('trust', 'confirmed'), _negated=True), fields=['trust', 'profile', 'version'], name='received_doubted'), models.Index(condition=models.Q(('complete', False)), fields=['profile', 'version'], name='received_incomplete'), models.Index(condition=models.Q(('roles__in', ['recipient', 'carrier']), _negated=True), fields=['profile', 'version'], name='received_other_roles'), models.Index(condition=models.Q(('manifestation__in', ['', '210210'])), fields=['recipient_tax_id', 'profile', 'version'], name='received_unmanifested')],
                 'constraints': [models.UniqueConstraint(fields=('key', 'profile'), name='one_record_per_key'), models.UniqueConstraint(fields=('profile', 'version'), name='one_record_per_version')],
             },
         ),
@@ -356,6 +356,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='piece',
             index=models.Index(fields=['profile', 'id'], name='piece_by_age'),
+        ),
+        migrations.AddIndex(
+            model_name='piece',
+            index=models.Index(condition=models.Q(('form__in', ['note', 'summary']), _negated=True), fields=['form', 'profile', 'id'], name='piece_unusual'),
         ),
         migrations.AddConstraint(
             model_name='piece',

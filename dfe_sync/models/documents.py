@@ -72,6 +72,7 @@ class Origin(models.TextChoices):
 
 FROM_AUTHORITY = frozenset({Origin.DISTRIBUTION, Origin.LOOKUP, Origin.QUERY, Origin.MANIFESTATION})
 EVENT_FORMS = (Form.EVENT, Form.EVENT_SUMMARY)
+OTHER_ROLES = ~Q(roles__in=["recipient", "carrier"])
 
 
 class Piece(FiscalRecord):
@@ -112,6 +113,11 @@ class Piece(FiscalRecord):
             models.Index(fields=["stream", "nsu"], name="piece_by_stream"),
             models.Index(fields=["profile", "nsu"], name="piece_by_nsu"),
             models.Index(fields=["profile", "id"], name="piece_by_age"),
+            models.Index(
+                fields=["form", "profile", "id"],
+                condition=~Q(form__in=["note", "summary"]),
+                name="piece_unusual",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -173,7 +179,9 @@ class Received(FiscalRecord):
             models.UniqueConstraint(fields=["profile", "version"], name="one_record_per_version"),
         ]
         indexes = [
-            models.Index(fields=["profile", "issued_at"], name="received_by_date"),
+            models.Index(fields=["profile", "issued_at", "version"], name="received_by_date"),
+            models.Index(fields=["profile", "id"], name="received_by_age"),
+            models.Index(fields=["profile", "number"], name="received_by_number"),
             models.Index(fields=["profile", "kind", "version"], name="received_by_kind"),
             models.Index(fields=["issuer_tax_id", "profile", "version"], name="received_by_issuer"),
             models.Index(fields=["recipient_tax_id", "profile", "version"], name="received_by_recipient"),
@@ -181,6 +189,19 @@ class Received(FiscalRecord):
                 fields=["carrier_tax_id", "profile", "version"],
                 condition=~Q(carrier_tax_id=""),
                 name="received_by_carrier",
+            ),
+            # A filter that matches little would otherwise read all of a company's records.
+            *(
+                models.Index(
+                    fields=[*first, "profile", "version"], condition=condition, name=f"received_{name}"
+                )
+                for name, first, condition in (
+                    ("unusual", ["status"], ~Q(status="authorized")),
+                    ("doubted", ["trust"], ~Q(trust="confirmed")),
+                    ("incomplete", [], Q(complete=False)),
+                    ("other_roles", [], OTHER_ROLES),
+                    ("unmanifested", ["recipient_tax_id"], Q(manifestation__in=["", "210210"])),
+                )
             ),
         ]
 

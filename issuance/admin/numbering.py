@@ -1,5 +1,6 @@
 """Series, and what became of each number."""
 
+from collections.abc import Container
 from typing import Any
 
 from django.contrib import admin
@@ -65,9 +66,12 @@ class CounterAdmin(ConsoleAdmin):
 class NumberAdmin(ConsoleAdmin):
     list_display = ("number", series_column, state_column, "reason", "changed_at", owner_column)
     list_filter = (NumberStateFilter,)
-    lookups = ("counter",)
+    lookups = ("counter", "number__lt")
     related = ("counter__profile__company",)
     fields = (*list_display, "from_caller")
+
+    def paged_by(self, filters: Container[str]) -> str:
+        return "number" if "counter" in filters else "pk"
 
     def links(self, row: Number) -> list[tuple[Any, str]]:
         pages = ((_("Timeline"), Document, row.document_id), (_("Voiding"), Voiding, row.voiding_id))

@@ -108,6 +108,7 @@ class ReferenceAdmin(ConsoleAdmin):
     change_form_template = "admin/console/timeline.html"
     list_display = COLUMNS
     list_filter = (StatusFilter, KindFilter, PeriodFilter, EnvironmentFilter, CompanyFilter)
+    company_index = tuple(Q(kind=kind) for kind, _label in KINDS)
     related = ("document__attempt", "profile__company")
     fields = ("value",)
     operations = OPERATIONS

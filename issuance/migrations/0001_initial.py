@@ -421,6 +421,14 @@ class Migration(migrations.Migration):
             model_name='event',
             index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='event_due'),
         ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(condition=models.Q(('state', 'registered'), _negated=True), fields=['state', 'id'], name='event_unusual'),
+        ),
+        migrations.AddIndex(
+            model_name='event',
+            index=models.Index(condition=models.Q(('document', None)), fields=['profile', 'id'], name='manifestation_list'),
+        ),
         migrations.AddConstraint(
             model_name='event',
             constraint=models.UniqueConstraint(condition=models.Q(('state', 'rejected'), _negated=True), fields=('key', 'type', 'sequence', 'profile', 'realm'), name='one_live_event'),
@@ -452,6 +460,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='document',
             index=models.Index(condition=models.Q(('status', 'authorized'), _negated=True), fields=['status', 'id'], name='document_unusual'),
+        ),
+        migrations.AddIndex(
+            model_name='document',
+            index=models.Index(condition=models.Q(('kind', 'nfse')), fields=['profile', 'issued_at', 'reference'], name='service_period'),
+        ),
+        migrations.AddIndex(
+            model_name='document',
+            index=models.Index(condition=models.Q(('kind', 'nfse')), fields=['profile', 'competence', 'reference'], name='service_competence'),
         ),
         migrations.AddIndex(
             model_name='document',

@@ -102,6 +102,15 @@ class Document(FiscalRecord):
         indexes = [
             models.Index(fields=["profile", "issued_at"], name="document_period"),
             models.Index(fields=["status", "id"], condition=~Q(status="authorized"), name="document_unusual"),
+            # The native list's two periods. Only an NFS-e pays for them.
+            models.Index(
+                fields=["profile", "issued_at", "reference"], condition=Q(kind="nfse"), name="service_period"
+            ),
+            models.Index(
+                fields=["profile", "competence", "reference"],
+                condition=Q(kind="nfse"),
+                name="service_competence",
+            ),
             # Partial, so that a sale to an unnamed consumer pays for neither.
             models.Index(
                 fields=["recipient_tax_id", "id"],

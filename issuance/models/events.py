@@ -45,7 +45,11 @@ class Event(Message):
     class Meta:
         verbose_name = _("event")
         verbose_name_plural = _("events")
-        indexes = [index.clone() for index in Leased.Meta.indexes]
+        indexes = [
+            *(index.clone() for index in Leased.Meta.indexes),
+            models.Index(fields=["state", "id"], condition=~Q(state="registered"), name="event_unusual"),
+            models.Index(fields=["profile", "id"], condition=Q(document=None), name="manifestation_list"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["key", "type", "sequence", "profile", "realm"],

@@ -15,7 +15,7 @@ from dfe_sync.models import Gap, Source, Stream
 from fiscal_project.console.groups import SUPPORT
 from fiscal_project.demo import history
 from issuance.admin import timeline
-from issuance.models import Attempt, Batch, Counter, Document, Event, Health, Reference
+from issuance.models import Attempt, Batch, Counter, Document, Event, Health, Number, Reference
 from tests.console.staff import every_url, make_history, signed_in, text_of
 from tests.engine.issuing import accept, issue
 from tests.native.client import Native, answered, invoice
@@ -170,6 +170,17 @@ def test_a_list_pages_by_id_and_never_counts(shop, support, monkeypatch):
     assert not any("COUNT(" in each["sql"] for each in captured)
 
 
+def test_a_series_lists_its_numbers_in_their_own_order(shop, support, monkeypatch):
+    monkeypatch.setattr(admin.site.get_model_admin(Number), "list_per_page", 2)
+    for number in (30, 10, 20):
+        issue(shop, f"sale{number}", numero=number)
+
+    first = support.get(list_url(Number, counter=Counter.objects.get().pk)).context["cl"]
+    second = support.get(list_url(Number) + first.older_url).context["cl"]
+
+    assert [row.number for row in first.result_list + second.result_list] == [30, 20, 10]
+
+
 def test_filters_narrow_a_list(shop, factory, authority, support, clock):
     issue(shop, "sale1")
     clock.skip(days=2)
@@ -182,6 +193,7 @@ def test_filters_narrow_a_list(shop, factory, authority, support, clock):
 
     assert listed(status="rejected") == ["3"]
     assert listed(kind="nfce") == listed(company=factory.profile.company_id) == ["2"]
+    assert listed(company=shop.profile.company_id) == ["3", "1"]
     assert listed(days=1) == ["3", "2"]
     assert listed(environment="production") == []
     assert "R$ 21,00" in text_of(support.get(list_url(Reference)))

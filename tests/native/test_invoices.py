@@ -121,6 +121,17 @@ def test_each_filter_narrows_the_list(api, shop, factory, made):
     assert references(api, competencia_ate="2026-03-10") == ["s"]
 
 
+def test_a_period_finds_its_invoices_in_whatever_order_they_came(api, shop):
+    for name, day in zip("abcde", ("01-31", "02-10", "03-01", "02-01", "03-02"), strict=True):
+        answered(api.post("/v1/nfse", invoice(shop, referencia=name, competencia=f"2026-{day}")), 201)
+    first = answered(
+        api.get("/v1/nfse", competencia_de="2026-02-01", competencia_ate="2026-02-28", limite=1), 200
+    )
+    second = answered(api.call("GET", first["proximo"]), 200)
+    assert [each["referencia"] for each in first["dados"] + second["dados"]] == ["d", "b"]
+    assert second["proximo"] is None
+
+
 @pytest.mark.parametrize(
     "query",
     [
@@ -145,7 +156,7 @@ def test_a_longer_list_takes_no_more_queries(api, shop, authority):
         with CaptureQueriesContext(connection) as queries:
             api.get("/v1/nfse")
         counts.append(len(queries))
-    assert counts == [3, 3, 3]
+    assert counts == [4, 4, 4]
 
 
 def test_another_dialects_invoice_is_listed_but_neither_collides_nor_is_resent(api, shop, authority):

@@ -64,6 +64,18 @@ def test_an_issued_note_is_found_as_people_type_it_and_downloaded(owner, shop):
     assert len(unzipped(owner.open(url("issued"), zip="").response)) == 2
 
 
+def test_an_issued_note_is_found_by_its_customer_and_only_in_the_chosen_company(owner, shop, factory):
+    issue(shop, "other")
+    issue(shop, "wanted", cpf_destinatario="12345678909", nome_destinatario="Padaria 24 Horas")
+    issue(factory, "theirs")
+
+    def found(typed):
+        return owner.open(url("issued"), company=shop.profile.pk, q=typed).texts("//table//a")
+
+    assert found("123.456.789-09") == found("horas") == found("24") == ["NF-e 1/2"]
+    assert (found("1"), found("theirs")) == (["NF-e 1/1"], [])
+
+
 def test_a_received_note_is_found_and_downloaded_as_it_came(owner, inbox):
     key, _other = inbox.receive(2)
     record = Received.objects.get(key=key)

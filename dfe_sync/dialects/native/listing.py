@@ -9,8 +9,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import Profile
+from accounts.spans import span
 from dfe_sync.dialects.native.presenters import DOUBTS, ROLES, SITUATIONS, present
 from dfe_sync.models import DocumentKind, Received, Role, Situation, Trust
+from dfe_sync.models.documents import OTHER_ROLES
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.native.invoice_queries import Day
 from issuance.dialects.native.serializers import PageQuery
@@ -71,12 +73,17 @@ def conditions(profile: Profile, query: dict[str, Any]) -> Q:
         wanted &= BY_ROLE[role]
         if role in PARTIES:  # says nothing new, but has an index
             wanted &= Q(**{PARTIES[role]: profile.company.tax_id})
+        else:
+            wanted &= OTHER_ROLES  # likewise
     if "transportador" in query or query.get("papel") == ROLES[Role.CARRIER]:
         wanted &= ~Q(carrier_tax_id="")  # the condition of that index
+    period = Q()
     if "emitida_de" in query:
-        wanted &= Q(issued_at__gte=midnight(profile, query["emitida_de"]))
+        period &= Q(issued_at__gte=midnight(profile, query["emitida_de"]))
     if "emitida_ate" in query:
-        wanted &= Q(issued_at__lt=midnight(profile, query["emitida_ate"] + timedelta(days=1)))
+        period &= Q(issued_at__lt=midnight(profile, query["emitida_ate"] + timedelta(days=1)))
+    if period:
+        wanted &= period & span(Received.objects.filter(period, profile=profile), "version", "version")
     return wanted
 
 

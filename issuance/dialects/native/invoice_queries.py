@@ -3,12 +3,13 @@
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import F, Prefetch, QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
 from accounts.ids import parse_id
-from accounts.models import Credential
+from accounts.models import Credential, Profile
+from accounts.spans import span
 from issuance.dialects.native.errors import not_found
 from issuance.dialects.native.presenters import STATUSES
 from issuance.dialects.native.serializers import PageQuery
@@ -51,10 +52,13 @@ FILTERS: dict[str, tuple[str, Any]] = {
     "referencia": ("value", str),
     "chave": ("document__attempt__key", lambda key: tax_ids.clean(key).removeprefix("NFS")),
     "documento": ("document__recipient_tax_id", tax_ids.clean),
-    "emitida_de": ("document__issued_at__gte", _midnight),
-    "emitida_ate": ("document__issued_at__lt", lambda day: _midnight(day + timedelta(days=1))),
-    "competencia_de": ("document__competence__gte", date.isoformat),
-    "competencia_ate": ("document__competence__lte", date.isoformat),
+}
+# The same, of the document.
+PERIODS: dict[str, tuple[str, Any]] = {
+    "emitida_de": ("issued_at__gte", _midnight),
+    "emitida_ate": ("issued_at__lt", lambda day: _midnight(day + timedelta(days=1))),
+    "competencia_de": ("competence__gte", date.isoformat),
+    "competencia_ate": ("competence__lte", date.isoformat),
 }
 
 
@@ -76,10 +80,27 @@ def _own(rows: QuerySet[Reference], credential: Credential) -> QuerySet[Referenc
     )
 
 
-def listed_invoices(credential: Credential, query: dict[str, Any]) -> QuerySet[Reference]:
-    wanted = {lookup: convert(query[name]) for name, (lookup, convert) in FILTERS.items() if name in query}
+def _asked(filters: dict[str, tuple[str, Any]], query: dict[str, Any]) -> dict[str, Any]:
+    return {lookup: convert(query[name]) for name, (lookup, convert) in filters.items() if name in query}
+
+
+def listed_invoices(
+    credential: Credential, profile: Profile | None, query: dict[str, Any]
+) -> QuerySet[Reference]:
+    """Of one of the credential's companies, or of all, even the deleted ones."""
+    own = Profile.objects.filter(company__account=credential.account_id, environment=credential.environment)
+    # By ids and not by a join, so that the database knows how many rows these companies have.
+    profile_ids = [profile.pk] if profile else list(own.values_list("pk", flat=True))
+    rows = _SHOWN.filter(profile__in=profile_ids, **_asked(FILTERS, query))
+    if "chave" in query:  # says nothing new, but leads from the key's index to the document
+        rows = rows.filter(document__attempt__document=F("document"))
+    if period := _asked(PERIODS, query):
+        services = Document.objects.filter(profile__in=profile_ids, kind=Kind.NFSE, **period)
+        rows = rows.filter(
+            span(services, "reference", "pk"), **{f"document__{name}": day for name, day in period.items()}
+        )
     events = Prefetch("document__events", Event.objects.defer("signed_xml", "receipt", "found_xml"))
-    return _own(_SHOWN, credential).filter(**wanted).prefetch_related(events)
+    return rows.prefetch_related(events)
 
 
 def find_invoice(credential: Credential, invoice_id: str, *, only_to_show: bool = False) -> Document:

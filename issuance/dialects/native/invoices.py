@@ -72,9 +72,8 @@ class Invoices(InvoiceView, CreatingView):
     def get(self, request: Request) -> Response:
         """Lista as NFS-e da conta neste ambiente, da mais nova para a mais antiga."""
         query = self.query(InvoiceQuery)
-        rows = listed_invoices(self.credential, query)
-        if "empresa_id" in query:
-            rows = rows.filter(profile=self.profile_for(query["empresa_id"]))
+        profile = self.profile_for(query["empresa_id"]) if "empresa_id" in query else None
+        rows = listed_invoices(self.credential, profile, query)
         return self.page(rows, lambda reference: present(current_document(reference)), query)
 
     def create(self) -> Response:

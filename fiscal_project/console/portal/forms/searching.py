@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
@@ -38,6 +38,11 @@ def _day(label: Any) -> forms.DateField:
         widget=forms.DateInput({"type": "date"}),
         validators=[MinValueValidator(EARLIEST), MaxValueValidator(LATEST)],
     )
+
+
+def searched(rows: QuerySet[Any], identified: Q, named: Q) -> QuerySet[Any]:
+    """No index finds a part of a name, so names are read only when the text identifies nothing."""
+    return exact if (exact := rows.filter(identified)).exists() else rows.filter(named)
 
 
 class SearchForm(SectionedForm):

@@ -8,9 +8,10 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
+from accounts.models import Profile
 from fiscal_project.console.portal.access import MemberRequest, member_page, notice, profiles_of
 from fiscal_project.console.portal.downloads import download, download_zip
-from fiscal_project.console.portal.forms.searching import SearchForm
+from fiscal_project.console.portal.forms.searching import SearchForm, searched
 from fiscal_project.console.portal.paging import page_of
 from issuance.authority.codes import explain
 from issuance.engine import archives, file_names, files, printouts
@@ -18,7 +19,7 @@ from issuance.layouts import tax_ids
 from issuance.layouts.drafts import Kind
 from issuance.layouts.printing import PrintError
 from issuance.layouts.times import zone_of
-from issuance.models import Attempt, Document, Outcome, Status
+from issuance.models import Attempt, Document, Number, Outcome, Reference, Status
 from issuance.models.base import KINDS
 
 LISTED = ("kind", "status", "issued_at", "total", "recipient_tax_id", "recipient_name", "reference__value")
@@ -28,13 +29,18 @@ def _documents(request: MemberRequest) -> QuerySet[Document]:
     return Document.objects.filter(profile__company__account=request.account)
 
 
-def _matching(typed: str) -> Q:
-    compact = tax_ids.clean(typed)
-    found = Q(reference__value=typed) | Q(recipient_name__icontains=typed)
-    if tax_ids.is_valid(compact):
-        found |= Q(recipient_tax_id=compact)
+def _identified(profile: Profile, typed: str) -> Q:
+    """By reference, number or customer's CNPJ or CPF, each through its own index."""
+    compact, holders = tax_ids.clean(typed), [Reference.objects.filter(profile=profile, value=typed)]
     if re.fullmatch(r"[0-9]{1,15}", compact):
-        found |= Q(attempt__number=int(compact)) | Q(kind=Kind.NFSE, attempt__protocol=str(int(compact)))
+        number = int(compact)
+        holders += [
+            Number.objects.filter(counter__in=list(profile.counters.all()), number=number),
+            Attempt.objects.filter(profile=profile, kind=Kind.NFSE, protocol=str(number)),
+        ]
+    found = Q(pk__in=[pk for rows in holders for pk in rows.values_list("document", flat=True) if pk])
+    if len(compact) in (11, 14):
+        found |= Q(recipient_tax_id=compact, recipient_tax_id__gt="")
     return found
 
 
@@ -56,7 +62,8 @@ def documents(request: MemberRequest) -> HttpResponseBase:
         if found := by_key.order_by("pk").values_list("document", flat=True).last():
             return redirect("portal:document", found)
     rows = form.narrow(Document.objects.filter(current_for__isnull=False))
-    rows = rows.filter(_matching(typed)) if typed else rows
+    if typed:
+        rows = searched(rows, _identified(profile, typed), Q(recipient_name__icontains=typed))
     rows = rows.select_related("reference", "attempt").order_by("-issued_at", "-pk")
     page = page_of(request, rows.only(*LISTED, "attempt__series", "attempt__number", "attempt__protocol"))
     return render(

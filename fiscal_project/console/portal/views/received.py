@@ -14,7 +14,7 @@ from dfe_sync.documents.merging import events_of
 from dfe_sync.models import DocumentKind, Received, Role, Situation
 from fiscal_project.console.portal.access import MemberRequest, member_page, notice, profiles_of
 from fiscal_project.console.portal.downloads import download, download_zip
-from fiscal_project.console.portal.forms.searching import SearchForm
+from fiscal_project.console.portal.forms.searching import SearchForm, searched
 from fiscal_project.console.portal.paging import page_of
 from issuance.layouts import tax_ids
 from issuance.layouts.printing import PrintError
@@ -25,10 +25,9 @@ def _records(request: MemberRequest) -> QuerySet[Received]:
     return Received.objects.filter(profile__company__account=request.account)
 
 
-def _matching(typed: str) -> Q:
-    compact = tax_ids.clean(typed)
-    found = Q(issuer_name__icontains=typed) | Q(recipient_name__icontains=typed)
-    if tax_ids.is_valid(compact):
+def _identified(typed: str) -> Q:
+    compact, found = tax_ids.clean(typed), Q(pk__in=[])
+    if len(compact) in (11, 14):
         found |= Q(issuer_tax_id=compact) | Q(recipient_tax_id=compact) | Q(carrier_tax_id=compact)
     if re.fullmatch(r"[0-9]{1,15}", compact):
         found |= Q(number=int(compact))
@@ -53,7 +52,9 @@ def records(request: MemberRequest) -> HttpResponseBase:
             return redirect("portal:record", found.pk)
     # A record with no date has only events so far.
     rows = form.narrow(Received.objects.filter(issued_at__isnull=False))
-    rows = rows.filter(_matching(typed)) if typed else rows
+    if typed:
+        named = Q(issuer_name__icontains=typed) | Q(recipient_name__icontains=typed)
+        rows = searched(rows, _identified(typed), named)
     context = {
         "form": form,
         "profile": profile,
