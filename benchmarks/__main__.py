@@ -7,7 +7,7 @@ import sys
 
 # Each is a module with `run(bench)`, which yields rows. The second group takes too long to repeat on SQLite.
 ON_BOTH = ["one_note"]
-ON_POSTGRESQL = []
+ON_POSTGRESQL = ["sizes", "features", "million"]
 
 
 def main():
