@@ -63,7 +63,7 @@ if ON_SQLITE:
     }
 elif database["ENGINE"] == "django.db.backends.postgresql":
     database["CONN_HEALTH_CHECKS"] = True
-    pool = {"min_size": 1, "max_size": positive("DATABASE_POOL_SIZE", 12)}
+    pool = {"min_size": 1, "max_size": positive("DATABASE_POOL_SIZE", 12), "reconnect_timeout": 10}
     parameters = (
         "idle_in_transaction_session_timeout=20s",  # a process that freezes must not keep its row locks
         # On a large table, starting either of these takes longer than reading a page of a list.
