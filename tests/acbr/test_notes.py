@@ -86,6 +86,27 @@ def test_the_list_pages_newest_first_and_filters(api):
     assert counts == [3, 3, None]
 
 
+def test_the_count_stays_exact_as_notes_age_and_more_arrive(api, clock):
+    def count(**filters):
+        query = {"cpf_cnpj": api.member.tax_id, "ambiente": "homologacao", "inlinecount": 1}
+        return answered(api.get("/nfe", **query, **filters))["@count"]
+
+    for number in (1, 2, 3):
+        api.issue(reference=f"r{number}")
+        assert count() == number
+        clock.skip(minutes=10)
+    assert (count(), count(referencia="r1"), count(serie=1)) == (3, 1, 3)
+
+
+def test_a_series_that_was_never_used_is_answered_without_reading_the_notes(api):
+    api.issue()
+
+    with CaptureQueriesContext(connection) as queries:
+        assert api.listed("/nfe", serie=9) == []
+
+    assert not [query for query in queries if "issuance_reference" in query["sql"]]
+
+
 @pytest.mark.parametrize(
     "query",
     [

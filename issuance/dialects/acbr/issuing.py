@@ -1,6 +1,7 @@
 """Issuing a document under its reference, and listing a company's."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from django.db import OperationalError, transaction
@@ -10,6 +11,7 @@ from rest_framework.response import Response
 
 from accounts.statements import Select
 from issuance.dialects.acbr import answers
+from issuance.dialects.acbr.counting import running_count
 from issuance.dialects.acbr.documents import LIGHT, KindView
 from issuance.dialects.acbr.envelopes import Envelope, collision
 from issuance.dialects.acbr.inputs import CompanyQuery
@@ -96,14 +98,21 @@ class ListView(KindView):
             # Any attempt's key, so that the one which a caller saw before a contingency still finds the sale.
             rows = rows.filter(document__in=Attempt.objects.filter(key=query["chave"]).values("document"))
         if "serie" in query:
-            rows = rows.filter(document__attempt__series=query["serie"])
+            # The counters know an unused series; the list itself would be read to its end to learn that.
+            used = profile.counters.filter(
+                kind=self.kind, series=query["serie"], numbers__isnull=False
+            ).exists()
+            rows = rows.filter(document__attempt__series=query["serie"]) if used else rows.none()
 
         def describe(chosen: list[Reference]) -> list[answers.Json]:
             for reference in chosen:
                 reference.document.reference, reference.document.profile = reference, profile
             return answers.describe_documents([reference.document for reference in chosen])
 
-        return self.page_of(rows.order_by("-pk"), describe)
+        if query.keys() & {"referencia", "chave", "serie"}:
+            return self.page_of(rows.order_by("-pk"), describe)
+        whole_list = f"{profile.company_id}:{profile.environment}:{self.kind}"
+        return self.page_of(rows.order_by("-pk"), describe, partial(running_count, whole_list))
 
 
 class NotesView(IssueView, ListView):

@@ -98,8 +98,13 @@ class AcbrView(DialectView):
         """`rows` are in order already, newest first."""
         return self.page_of(rows, lambda chosen: [describe(row) for row in chosen])
 
-    def page_of(self, rows: QuerySet[Row], describe_all: Callable[[list[Row]], list[Any]]) -> Response:
+    def page_of(
+        self,
+        rows: QuerySet[Row],
+        describe_all: Callable[[list[Row]], list[Any]],
+        counting: Callable[[QuerySet[Row]], int] = QuerySet.count,
+    ) -> Response:
         paging = self.query(Paging)
-        count = {"@count": rows.count()} if paging["$inlinecount"] else {}
+        count = {"@count": counting(rows)} if paging["$inlinecount"] else {}
         chosen = rows[paging["$skip"] : paging["$skip"] + paging["$top"]]
         return Response({**count, "data": describe_all(list(chosen))})
