@@ -52,7 +52,7 @@ def await_document(document: Document, seconds: float) -> Document:
     )
     deadline = time.monotonic() + seconds
     while (fresh := rows.get(pk=document.pk)).status == Status.PENDING and time.monotonic() < deadline:
-        _pause()
+        pause()
     fresh.profile = fresh.attempt.profile = document.profile
     return fresh
 
@@ -81,7 +81,7 @@ def _send_message(job: Job[Sent], message: Sent, seconds: float) -> Sent:
         fresh = job.rows().get(pk=message.pk)
         if fresh.state != Outcome.PENDING or time.monotonic() >= deadline:
             return fresh
-        _pause()
+        pause()
 
 
 def _start_and_wait(job: Job[Any], row: Any, seconds: float) -> None:
@@ -90,6 +90,6 @@ def _start_and_wait(job: Job[Any], row: Any, seconds: float) -> None:
     wait(running, max(seconds, 0))
 
 
-def _pause() -> None:
+def pause() -> None:
     release_connection()
     time.sleep(POLL_SECONDS)

@@ -365,6 +365,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='ZipImport',
+            fields=[
+                ('due_at', models.DateTimeField(blank=True, editable=False, null=True, verbose_name='next work at')),
+                ('lease_token', models.UUIDField(blank=True, editable=False, null=True)),
+                ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('content', models.BinaryField()),
+                ('report', models.JSONField(null=True)),
+                ('profile', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='accounts.profile')),
+            ],
+            options={
+                'abstract': False,
+            },
+        ),
+        migrations.CreateModel(
             name='AcbrBatch',
             fields=[
                 ('id', models.UUIDField(default=accounts.ids.new_id, editable=False, primary_key=True, serialize=False)),
@@ -504,5 +519,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='number',
             constraint=models.UniqueConstraint(fields=('counter', 'number'), name='one_row_per_number'),
+        ),
+        migrations.AddIndex(
+            model_name='zipimport',
+            index=models.Index(condition=models.Q(('due_at__isnull', False)), fields=['due_at'], name='zipimport_due'),
         ),
     ]

@@ -3,6 +3,7 @@ from issuance.models.authorities import Block, Budget, Health
 from issuance.models.batches import Batch, BatchRow
 from issuance.models.documents import Attempt, Dialect, Document, Exchange, HistoryEntry, Reference, Status
 from issuance.models.events import Event, Outcome
+from issuance.models.imports import ZipImport
 from issuance.models.numbering import Counter, Jump, Number, Voiding
 from issuance.models.printouts import Printout
 
@@ -28,4 +29,5 @@ __all__ = [
     "Status",
     "StatusReading",
     "Voiding",
+    "ZipImport",
 ]

@@ -5,7 +5,10 @@ import re
 import pytest
 
 from accounts.models import Environment
+from issuance.dialects.focus import import_zips, imports
+from issuance.engine.importing import import_note
 from issuance.models import Counter, Document, Jump, Reference
+from tests.calling import answered
 from tests.focus.client import Focus, download
 from tests.focus.samples import JUSTIFICATION, note, zipped
 from tests.service_bodies import focus_national
@@ -139,3 +142,33 @@ def test_real_notes_with_expired_certificates_are_imported(cast, name):
     company = cast.company(tax_id=re.search(rb"<emit><CNPJ>(\d+)", xml)[1].decode(), environment=environment)
     answer = Focus(company.focus_token).post("/v2/nfe/importacao", xml).json()
     assert answer.get("status") == "autorizado", answer
+
+
+def test_a_zip_whose_request_and_process_go_away_is_imported_to_the_end(
+    focus, old, outsider, clock, monkeypatch
+):
+    notes = dict(old.issue(number) for number in (1, 2))
+    listing = "".join(f"p{index},{key}\n" for index, key in enumerate(notes))
+    archive = zipped({"r.csv": f"ref,chave\n{listing}", **{f"{key}.xml": xml for key, xml in notes.items()}})
+
+    def first_note_only(profile, dialect, ref, found):
+        if ref == "p1":
+            raise OSError("the process dies")
+        return import_note(profile, dialect, ref, found)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(imports, "WAIT_SECONDS", 0)
+        patch.setattr(import_zips, "import_note", first_note_only)
+        waiting = answered(focus.post("/v2/nfe/importacao", archive), 202)
+        clock.finish()
+    assert answered(focus.get("/v2/nfe/importacao", id=waiting["id"]), 202)["status"] == "processando"
+
+    clock.run(minutes=1)
+
+    report = answered(focus.get("/v2/nfe/importacao", id=waiting["id"]))
+    assert [(row["ref"], row["status"]) for row in report["itens"]] == [
+        ("p0", "ja_existente"),
+        ("p1", "importado"),
+    ]
+    answered(Focus(outsider.focus_token).get("/v2/nfe/importacao", id=waiting["id"]), 404)
+    answered(focus.get("/v2/nfe/importacao"), 404)

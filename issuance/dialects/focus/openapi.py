@@ -119,7 +119,9 @@ VOIDING = named(
 IMPORT = named(
     "Importacao",
     record(
-        "importados:int ja_existentes:int com_erro:int itens",
+        "id status",
+        "importados:int ja_existentes:int com_erro:int",
+        status=choice(["processando", "concluido"]),
         itens=listed(record("status", "arquivo chave ref? mensagem")),
     ),
 )
@@ -183,9 +185,16 @@ def _document(name: str, answer: Schema) -> list[Operation]:
         Operation(
             f"POST /v2/{name}/importacao",
             _("Imports a note issued elsewhere: its XML, or a ZIP of many."),
-            {"anyOf": [NOTE, IMPORT]},
+            {200: {"anyOf": [NOTE, IMPORT]}, 202: IMPORT},
             upload=(*XML, *ZIP),
             query=record(ref=REF),
+        ),
+        Operation(
+            f"GET /v2/{name}/importacao",
+            _("Shows what became of each file of an imported ZIP."),
+            {200: IMPORT, 202: IMPORT},
+            refusals=(404,),
+            query=record("id"),
         ),
     ]
 
