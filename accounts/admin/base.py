@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import display_for_field, display_for_value, label_for_field, lookup_field
@@ -41,7 +41,7 @@ class ConsoleAdmin(admin.ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
     list_per_page = 50
     # Named one by one, so that a secret added to a model is not shown by default.
-    fields: Sequence[Any] = ()
+    fields: ClassVar[Any] = ()
 
     related: tuple[str, ...] = ()
     unloaded: tuple[str, ...] = ()  # large columns that only the row's own page shows
@@ -112,7 +112,7 @@ class ConsoleAdmin(admin.ModelAdmin):
         if self.admin_site.is_registered(self.model):
             for row, shown in zip(found, cells, strict=False):
                 shown[0] = link(page_url(row, row.pk), shown[0])
-        headings = [capfirst(label_for_field(column, self.model, self)) for column in columns]
+        headings = [capfirst(str(label_for_field(column, self.model, self))) for column in columns]
         title = title or capfirst(self.opts.verbose_name_plural)
         return Table(title, headings, cells, len(found) > TABLE_ROWS, more_url)
 
@@ -122,8 +122,8 @@ class ConsoleAdmin(admin.ModelAdmin):
 
     # A row's page
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Sequence[Any]:
-        return self.readonly_fields or self.fields
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[Any, ...]:
+        return tuple(self.readonly_fields or self.fields)
 
     def tables(self, request: HttpRequest, row: Any) -> list[Table]:
         return []

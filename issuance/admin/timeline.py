@@ -217,7 +217,7 @@ def _describe(attempt: Attempt) -> str:
 
 def _exchange_title(exchange: Exchange, message: Attempt | Event | Voiding) -> str:
     if isinstance(message, Attempt):
-        what = _("Note %(number)s") % {"number": message}
+        what: Any = _("Note %(number)s") % {"number": message}
     else:
         what = event_name(message.type) if isinstance(message, Event) else _("Voiding")
     titles: dict[str, Any] = {
