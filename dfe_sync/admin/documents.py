@@ -1,6 +1,6 @@
 """Received documents, and the files that each is made of."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db.models import Q
@@ -69,7 +69,7 @@ class PieceAdmin(XmlAdmin):
     list_filter = ("form", PeriodFilter, CompanyFilter)
     company_index = (Q(),)
     related = ("profile__company",)
-    fields = (
+    fields: ClassVar[Any] = (
         *list_display,
         *(key_column, "origin_detail", "error", "text", "signature_valid", "digest_agrees", "key_agrees"),
     )

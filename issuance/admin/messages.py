@@ -1,7 +1,7 @@
 """What was said to the authorities, and what they answered."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db.models import Q
@@ -60,7 +60,7 @@ class AttemptAdmin(MessageAdmin):
     in_menu = False
     list_display = ("numbering", "standing", answer_column, "route_taken", "of_document", company_column)
     related = ("document", "profile__company")
-    fields = (
+    fields: ClassVar[Any] = (
         *("numbering", "standing", explained_answer, key_column, "route_taken", company_column, "realm"),
         *("protocol", "digest", "created_at", "received_at", "tries", "due_at"),
     )
@@ -105,7 +105,7 @@ class EventAdmin(MessageAdmin):
     list_display = ("name", state_column, "text", answer_column, company_column)
     list_filter = (PeriodFilter, "state")
     related = ("profile__company",)
-    fields = (
+    fields: ClassVar[Any] = (
         *("name", state_column, explained_answer, "text", key_column, "sequence", company_column),
         *("authorizer", "protocol", "received_at", "due_at"),
     )
@@ -120,7 +120,14 @@ class EventAdmin(MessageAdmin):
 class ExchangeAdmin(XmlAdmin):
     in_menu = False
     list_display = ("started_at", "operation", "outcome", answer_column)
-    fields = ("operation", "outcome", answer_column, "http_status", "started_at", "finished_at")
+    fields: ClassVar[Any] = (
+        "operation",
+        "outcome",
+        answer_column,
+        "http_status",
+        "started_at",
+        "finished_at",
+    )
     texts = {"response": _("Raw answer")}
 
     def links(self, row: Exchange) -> list[tuple[Any, str]]:

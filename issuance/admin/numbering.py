@@ -1,7 +1,7 @@
 """Series, and what became of each number."""
 
 from collections.abc import Container
-from typing import Any
+from typing import Any, ClassVar
 
 from django.contrib import admin
 from django.db.models import Q
@@ -91,7 +91,7 @@ class VoidingAdmin(MessageAdmin):
     list_display = ("first", "last", series_column, state_column, answer_column, "created_at", company_column)
     list_filter = ("state", PeriodFilter, CompanyFilter)
     related = ("counter", "profile__company")
-    fields = (
+    fields: ClassVar[Any] = (
         *("first", "last", series_column, state_column, explained_answer, "justification", "automatic"),
         *(company_column, "protocol", "created_at", "received_at", "due_at"),
     )
