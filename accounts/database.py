@@ -1,11 +1,6 @@
 """Sharing a few database connections among many threads and processes."""
 
 from django.db import connection, connections
-from psycopg_pool.base import AttemptWithBackoff
-
-# The pool sleeps 1, 2, 4... seconds after each dead connection that it meets, and has no option for that.
-# After PostgreSQL restarts it holds a dozen, and a request would time out before it reached a live one.
-AttemptWithBackoff.INITIAL_DELAY, AttemptWithBackoff.DELAY_BACKOFF = 0.05, 1.1
 
 
 def release_connection() -> None:

@@ -4,12 +4,13 @@ The ORM spends several times longer composing a simple statement than the databa
 functions keep its models, fields and conversions, and skip only the composing. They send no model signals.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.models import QuerySet
 from django.db.models.query import get_related_populators
 from psycopg import RawCursor
@@ -23,16 +24,18 @@ def _numbered(sql: str) -> str:
     return sql % tuple(f"${position + 1}" for position in range(sql.count("%s")))
 
 
-def _run(database: Any, sql: str, values: Sequence[Any], *, fetch: bool) -> list[Any]:
-    if database.vendor == "postgresql":
-        # Bound on the server, which lets psycopg prepare the statement and PostgreSQL keep its plan.
-        database.ensure_connection()
-        sql, cursor = _numbered(sql), database._prepare_cursor(RawCursor(database.connection))
-    else:
-        cursor = database.cursor()
-    with cursor:  # on SQLite, one left to the garbage collector stalls racing writers
-        cursor.execute(sql, values)
-        return list(cursor.fetchall()) if fetch else []
+def _run(database: Any, sql: str, values: Sequence[Any]) -> list[Any]:
+    if database.vendor != "postgresql":
+        with database.cursor() as cursor:  # one left to the garbage collector stalls racing writers
+            cursor.execute(sql, values)
+            return list(cursor.fetchall())
+    # Bound on the server, which lets psycopg prepare the statement and PostgreSQL keep its plan. A cursor that
+    # runs the same statement again also keeps its adapters.
+    database.ensure_connection()
+    cursors = vars(database.connection).setdefault("kept_cursors", {})
+    cursor = cursors.get(sql) or cursors.setdefault(sql, RawCursor(database.connection))
+    database._prepare_cursor(cursor).execute(_numbered(sql), values)
+    return list(cursor.fetchall())
 
 
 class _Slot(models.Expression):
@@ -71,55 +74,140 @@ class Select(Generic[Row]):
         )
 
     def __call__(self, *arguments: Any) -> Row | None:
-        """The first row, with its `select_related` rows."""
+        """The first row."""
+        return next(self.rows(*arguments), None)
+
+    def rows(self, *arguments: Any) -> Iterator[Row]:
+        """Each with its `select_related` rows."""
         sql, parameters, compiler, converters, names, populators = self._composed
         database = connections[DEFAULT_DB_ALIAS]
         if not database.features.has_native_uuid_field:
             arguments = tuple(each.hex if isinstance(each, UUID) else each for each in arguments)
         values = [arguments[each.position] if isinstance(each, _Slot) else each for each in parameters]
-        for columns in compiler.apply_converters(_run(database, sql, values, fetch=True), converters):
+        for columns in compiler.apply_converters(_run(database, sql, values), converters):
             row: Row = compiler.klass_info["model"].from_db(DEFAULT_DB_ALIAS, names, columns[: len(names)])
             for populator in populators:
                 populator.populate(columns, row)
-            return row
-        return None
+            yield row
+
+
+class _Write(NamedTuple):
+    row: models.Model
+    sql: str  # returns the row's key
+    values: list[Any]
+    inserts: bool
+
+    def done(self, pk: Any) -> None:
+        if self.inserts and self.row._meta.auto_field:
+            self.row.pk = pk
+
+
+@cache
+def _joined(*statements: str) -> str:
+    steps = ", ".join(f"step{n} AS ({sql})" for n, sql in enumerate(statements))
+    return f"WITH {steps} SELECT {', '.join(f'(TABLE step{n})' for n in range(len(statements)))}"
+
+
+class _HeldWrites:
+    """An execute wrapper: whatever statement could tell that they are held sends them first."""
+
+    def __init__(self, database: Any) -> None:
+        self.database = database
+        self.writes: list[_Write] = []
+
+    def add(self, write: _Write) -> None:
+        # The parts of one statement do not see each other's rows.
+        if any(
+            type(each.row) is type(write.row) and not (each.inserts and write.inserts) for each in self.writes
+        ):
+            self.send()
+        self.writes.append(write)
+
+    def send(self) -> None:
+        writes, self.writes = self.writes, []
+        if writes:
+            values = [value for each in writes for value in each.values]
+            [keys] = _run(self.database, _joined(*(each.sql for each in writes)), values)
+            for write, pk in zip(writes, keys, strict=True):
+                write.done(pk)
+
+    def __call__(self, execute: Callable[..., Any], sql: str, *rest: Any) -> Any:
+        if not sql.startswith("SELECT") or any(each.row._meta.db_table in sql for each in self.writes):
+            self.send()
+        return execute(sql, *rest)
+
+
+def _held_writes(database: Any) -> _HeldWrites | None:
+    return next((each for each in database.execute_wrappers if isinstance(each, _HeldWrites)), None)
+
+
+@contextmanager
+def together() -> Iterator[None]:
+    """A transaction, or part of one, whose `insert`s and `update`s reach PostgreSQL as one statement.
+
+    Their errors, and the keys that the database gives, may therefore come only at the block's end.
+    """
+    database = connections[DEFAULT_DB_ALIAS]
+    with transaction.atomic(savepoint=False):
+        if database.vendor != "postgresql" or _held_writes(database):
+            yield
+            return
+        held = _HeldWrites(database)
+        with database.execute_wrapper(held):
+            yield
+            held.send()
+
+
+def _write(database: Any, write: _Write) -> None:
+    if held := _held_writes(database):
+        held.add(write)
+    else:
+        for (pk,) in _run(database, write.sql, write.values):
+            write.done(pk)
 
 
 @cache
 def _insert_sql(model: type[models.Model]) -> tuple[str, list[Any]]:
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    returning = f' RETURNING "{meta.auto_field.column}"' if meta.auto_field else ""
-    return (
-        f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))}){returning}',
-        fields,
-    )
+    columns, slots = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({slots}) RETURNING "{meta.pk.column}"', fields
 
 
 def insert(row: Row) -> Row:
     sql, fields = _insert_sql(type(row))
     database = connections[DEFAULT_DB_ALIAS]
     values = [field.get_db_prep_save(field.pre_save(row, True), database) for field in fields]
-    for (pk,) in _run(database, sql, values, fetch=row._meta.auto_field is not None):
-        row.pk = pk
+    _write(database, _Write(row, sql, values, inserts=True))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
 @cache
-def _update_sql(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, list[Any]]:
+def _update_sql(model: type[models.Model], names: tuple[str, ...], condition: str) -> tuple[str, list[Any]]:
     meta = model._meta
     fields: list[Any] = [meta.get_field(name) for name in names]
-    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
-    return f'UPDATE "{meta.db_table}" SET {assignments} WHERE "{meta.pk.column}" = %s', [*fields, meta.pk]
+    assignments, pk = ", ".join(f'"{field.column}" = %s' for field in fields), f'"{meta.pk.column}"'
+    sql = f'UPDATE "{meta.db_table}" SET {assignments} WHERE {pk} = %s AND {condition} RETURNING {pk}'
+    return sql, [*fields, meta.pk]
+
+
+def _update(database: Any, row: models.Model, changes: dict[str, Any], condition: str = "TRUE") -> _Write:
+    for name, value in changes.items():
+        setattr(row, name, value)
+    sql, fields = _update_sql(type(row), tuple(changes), condition)
+    values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
+    return _Write(row, sql, values, inserts=False)
 
 
 def update(row: models.Model, **changes: Any) -> None:
     """Set these fields to plain values, on the object and in the database."""
-    for name, value in changes.items():
-        setattr(row, name, value)
-    sql, fields = _update_sql(type(row), tuple(changes))
     database = connections[DEFAULT_DB_ALIAS]
-    values = [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
-    _run(database, sql, values, fetch=False)
+    _write(database, _update(database, row, changes))
+
+
+def update_if(row: models.Model, condition: str, **changes: Any) -> bool:
+    """As `update`, but the stored row changes only if it meets the SQL `condition`. Answers whether it did."""
+    database = connections[DEFAULT_DB_ALIAS]
+    write = _update(database, row, changes, condition)
+    return bool(_run(database, write.sql, write.values))

@@ -62,7 +62,7 @@ if ON_SQLITE:
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 elif database["ENGINE"] == "django.db.backends.postgresql":
-    database["CONN_HEALTH_CHECKS"] = True
+    database["ENGINE"] = "accounts.postgresql"
     pool = {"min_size": 1, "max_size": positive("DATABASE_POOL_SIZE", 12), "reconnect_timeout": 10}
     parameters = (
         "idle_in_transaction_session_timeout=20s",  # a process that freezes must not keep its row locks
@@ -199,6 +199,7 @@ MIDDLEWARE = [
     "accounts.requests.request_id_middleware",
     "fiscal_project.operations.proxy.scheme_middleware",
     "django.middleware.security.SecurityMiddleware",
+    "issuance.dialects.shortcut.api_middleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",

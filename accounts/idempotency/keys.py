@@ -18,11 +18,18 @@ from accounts.idempotency.bodies import differences, request_hash
 from accounts.models import IdempotencyRecord, IdempotencyRepeat
 from accounts.models.idempotency import KEPT_FOR
 from accounts.requests import redacted, request_id
+from accounts.statements import Select, insert, update_if
 
 TWIN_WAIT_SECONDS = 3.0
 POLL_SECONDS = 0.05
 MOST_DIFFERENCES = 50
 SWEEP_BATCH = 500
+
+_records = Select(
+    lambda account, environment, key: IdempotencyRecord.objects.filter(
+        account=account, environment=environment, key=key
+    ).defer("request_body")
+)
 
 
 @dataclass(frozen=True)
@@ -54,14 +61,15 @@ class KeyedRequest:
         self.hash = request_hash(route, body)
         self.lapsed_holder: IdempotencyRecord | None = None
         self.record: IdempotencyRecord | None = None
+        self.provisional = False
 
     def earlier_response(self) -> Snapshot | None:
         """None when this request should run. Raises KeyConflict or StillRunning."""
-        records = list(IdempotencyRecord.objects.filter(**self.identity))
+        records = list(_records.rows(*self.identity.values()))
         for record in records:
             if record.request_hash == self.hash:
                 snapshot = _await_final(record)
-                IdempotencyRepeat.objects.create(record=record, request_id=request_id.get())
+                insert(IdempotencyRepeat(record=record, request_id=request_id.get()))
                 return snapshot
         holder = next((record for record in records if record.holds_key), None)
         if holder and timezone.now() < holder.exclusive_until:
@@ -75,17 +83,22 @@ class KeyedRequest:
             raise RuntimeError("A key is bound in the transaction that creates its resource.")
         if self.lapsed_holder:
             IdempotencyRecord.objects.filter(pk=self.lapsed_holder.pk).update(holds_key=False)
+        self.provisional = final_within is not None
         try:
-            self.record = IdempotencyRecord.objects.create(
-                **self.identity,
-                route=self.route,
-                request_id=request_id.get(),
-                request_hash=self.hash,
-                request_body=redacted(self.body),
-                status=snapshot.status,
-                response=snapshot.content,
-                deadline=None if final_within is None else timezone.now() + timedelta(seconds=final_within),
-                resource_id=resource_id,
+            self.record = insert(
+                IdempotencyRecord(
+                    **self.identity,
+                    route=self.route,
+                    request_id=request_id.get(),
+                    request_hash=self.hash,
+                    request_body=redacted(self.body),
+                    status=snapshot.status,
+                    response=snapshot.content,
+                    deadline=None
+                    if final_within is None
+                    else timezone.now() + timedelta(seconds=final_within),
+                    resource_id=resource_id,
+                )
             )
         except IntegrityError:
             raise KeyTaken from None
@@ -109,10 +122,9 @@ def _stored(record: IdempotencyRecord) -> Snapshot:
 
 
 def _finalize(record: IdempotencyRecord, snapshot: Snapshot) -> Snapshot:
-    if record.deadline is None:
-        return _stored(record)
-    provisional = IdempotencyRecord.objects.filter(pk=record.pk, deadline__isnull=False)
-    if provisional.update(status=snapshot.status, response=snapshot.content, deadline=None):
+    if update_if(
+        record, "deadline IS NOT NULL", status=snapshot.status, response=snapshot.content, deadline=None
+    ):
         return snapshot
     return _stored(IdempotencyRecord.objects.get(pk=record.pk))
 
@@ -125,7 +137,7 @@ def _await_final(record: IdempotencyRecord) -> Snapshot:
         release_connection()
         time.sleep(POLL_SECONDS)
         record.refresh_from_db(fields=["status", "response", "deadline"])
-    return _finalize(record, _stored(record))
+    return _finalize(record, _stored(record)) if record.deadline else _stored(record)
 
 
 def forget_old_keys() -> None:

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
-from django.db import DatabaseError
+from django.db import DatabaseError, connection, transaction
 from django.http import HttpResponse
 from django.http.request import RawPostDataException, split_domain_port
 from django.http.response import HttpResponseBase
@@ -91,6 +91,7 @@ class DialectView(APIView):
     # Set for a browser, which the browsable API serves.
     visit: Visit | None = None
     only_forms = False
+    _traced = False
 
     def authenticate(self, request: Request) -> Credential | None:
         """The caller's credential, or raise. None on the routes that need none."""
@@ -164,7 +165,8 @@ class DialectView(APIView):
         return response  # type: ignore[return-value]
 
     def finalize_response(self, request: Request, response: Response, *args: Any, **kwargs: Any) -> Response:
-        if request.method not in READING and isinstance(getattr(request, "_auth", None), Credential):
+        writes = request.method not in READING and isinstance(getattr(request, "_auth", None), Credential)
+        if writes and not self._traced:
             try:
                 self._leave_trace(response)
             except DatabaseError:
@@ -174,6 +176,13 @@ class DialectView(APIView):
 
             response = as_page(self, self.visit, response)  # type: ignore[assignment]
         return super().finalize_response(request, response, *args, **kwargs)
+
+    def traced(self, response: Any) -> Any:
+        """The final response. Inside a transaction, its trace shares that commit."""
+        if connection.in_atomic_block:
+            self._leave_trace(response)
+            transaction.on_commit(lambda: setattr(self, "_traced", True))
+        return response
 
     def _leave_trace(self, response: Response) -> None:
         facts = {

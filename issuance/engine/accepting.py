@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from accounts.ids import new_id
 from accounts.models import Profile
-from accounts.statements import Select, insert
+from accounts.statements import Select, insert, together
 from issuance.engine import attempts, contingency, exchanges, health, history, numbers, states
 from issuance.engine.refusals import ReferenceTaken
 from issuance.engine.transmission import TRANSMISSION
@@ -61,7 +61,11 @@ def accept(
     health.ensure_not_held(profile)
     document = Document(profile=profile, kind=draft.kind, **vars(draft.summary))
     document.reference = bind_reference(profile, dialect, reference, document)
+    with together():
+        return _number_and_sign(profile, document, draft, urgent)
 
+
+def _number_and_sign(profile: Profile, document: Document, draft: Draft, urgent: bool) -> Accepted:
     series = getattr(profile, f"{draft.kind}_series") if draft.series is None else draft.series
     counter = numbers.locked_counter(profile, draft.kind, series)
     if draft.number is None:

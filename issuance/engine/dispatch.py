@@ -4,19 +4,22 @@ Nothing depends on this. If the process dies the lease runs out, and a worker ca
 """
 
 import time
-from concurrent.futures import wait
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from accounts.database import release_connection
 from accounts.work.jobs import Job
 from accounts.work.leases import claim, hasten
+from issuance.authority.answers import Answer, Verdict
 from issuance.engine import contingency
 from issuance.engine.accepting import HEAVY, Accepted
 from issuance.engine.event_delivery import EVENTS
-from issuance.engine.transmission import TRANSMISSION, attempts_with_context, transmit
+from issuance.engine.transmission import TRANSMISSION, ask, attempts_with_context, learning, transmit
 from issuance.engine.voidings import VOIDINGS
 from issuance.layouts.drafts import Kind
-from issuance.models import Attempt, Document, Event, Outcome, Status, Voiding
+from issuance.models import Attempt, Document, Event, Exchange, Outcome, Status, Voiding
 
 # A till is promised a printable note within 10 seconds.
 TILL_SECONDS = 7.0
@@ -26,23 +29,53 @@ POLL_SECONDS = 0.2
 Sent = TypeVar("Sent", Event, Voiding)
 
 
-def send(accepted: Accepted, seconds: float = 0) -> Document:
-    """Start the transmission, and answer the document as it stands after its outcome or `seconds`."""
+def send(accepted: Accepted) -> Document:
+    """Start the transmission. From here on another thread changes the document."""
+    if accepted.first_send:
+        _start(accepted.document.attempt, accepted.first_send)
+    return accepted.document
+
+
+@contextmanager
+def outcome(accepted: Accepted, seconds: float) -> Iterator[Document]:
+    """Start the transmission, and yield the document as it stands after its outcome or `seconds`.
+
+    When the first send authorizes it, the block runs in the transaction that records so, and what the caller
+    writes about its own answer needs no further commit.
+    """
     document, attempt = accepted.document, accepted.document.attempt
     at_a_till = document.kind == Kind.NFCE and document.profile.nfce_contingency
     seconds = min(seconds, TILL_SECONDS) if at_a_till else seconds
     deadline = time.monotonic() + seconds
-    if accepted.first_send:
-        running = TRANSMISSION.start(attempt, lambda claimed: transmit(claimed, accepted.first_send))
-        if not seconds:
-            return document
-        release_connection()
-        wait([running], seconds)
-        if running.done() and attempt.state == Attempt.State.AUTHORIZED == document.status:
-            return document
-    if at_a_till and seconds:
+    if accepted.first_send and (answer := _await_authorization(attempt, accepted.first_send, seconds)):
+        with learning(attempt, accepted.first_send, answer) as authorized:
+            if authorized:
+                yield document
+                return
+    if at_a_till:
         contingency.go_offline(attempts_with_context().get(pk=attempt.pk))
-    return await_document(document, deadline - time.monotonic())
+    yield await_document(document, deadline - time.monotonic())
+
+
+def _start(attempt: Attempt, exchange: Exchange, waiting: Future[Answer] | None = None) -> Future[None]:
+    """An authorization is handed to a caller who is still `waiting`, to record. All else is dealt with here."""
+
+    def work(claimed: Attempt) -> None:
+        answer = ask(claimed, exchange)
+        if waiting and answer.verdict == Verdict.AUTHORIZED and waiting.set_running_or_notify_cancel():
+            waiting.set_result(answer)
+        else:
+            transmit(claimed, (exchange, answer))
+
+    return TRANSMISSION.start(attempt, work)
+
+
+def _await_authorization(attempt: Attempt, exchange: Exchange, seconds: float) -> Answer | None:
+    waiting: Future[Answer] = Future()
+    release_connection()
+    futures: list[Future[Any]] = [waiting, _start(attempt, exchange, waiting)]
+    wait(futures, seconds, FIRST_COMPLETED)
+    return None if waiting.cancel() else waiting.result()
 
 
 def await_document(document: Document, seconds: float) -> Document:

@@ -6,12 +6,11 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.requests import storable
-from accounts.statements import insert, update
+from accounts.statements import insert, together, update
 from issuance.authority.answers import Answer, Verdict
 from issuance.engine import budgets, health, links
 from issuance.engine.issuers import certificate_lack, signer_of
@@ -156,16 +155,24 @@ def back_off(message: Message) -> None:
 def performed(
     message: Message, exchange: Exchange, request: Callable[[Any], Answer], key: str = ""
 ) -> Iterator[Answer]:
-    """Make the request, then open the transaction that records its answer.
+    """Make the request, then open the transaction that records its answer."""
+    answer = ask(message, exchange, request)
+    with recorded(message, exchange, answer, key):
+        yield answer
 
-    The answer is recorded even if the block fails, and whether or not the lease is still held.
-    """
+
+def ask(message: Message, exchange: Exchange, request: Callable[[Any], Answer]) -> Answer:
     timeout = min(settings.AUTHORITY_TIMEOUT, QUERY_TIMEOUT) if exchange.operation == QUERY else None
-    answer = links.ask(message.profile, message.realm, message.kind, message.authorizer, request, timeout)
+    return links.ask(message.profile, message.realm, message.kind, message.authorizer, request, timeout)
+
+
+@contextmanager
+def recorded(message: Message, exchange: Exchange, answer: Answer, key: str = "") -> Iterator[None]:
+    """The answer is recorded even if the block fails, and whether or not the lease is still held."""
     try:
-        with transaction.atomic():
+        with together():
             _close(exchange, answer)
-            yield answer
+            yield
     except Exception:
         _close(exchange, answer)
         raise

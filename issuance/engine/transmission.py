@@ -1,5 +1,7 @@
 """Taking an attempt to its outcome. Each next step follows from the exchanges on record."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import transaction
@@ -8,7 +10,7 @@ from django.utils import timezone
 
 from accounts.work.jobs import Job
 from accounts.work.leases import claim, holding
-from issuance.authority.answers import TURNED_AWAY, Verdict
+from issuance.authority.answers import TURNED_AWAY, Answer, Verdict
 from issuance.engine import attempts, budgets, contingency, exchanges, settlement, states
 from issuance.engine.exchanges import QUERY, SEND, Trail
 from issuance.engine.issuers import certificate_lack
@@ -21,31 +23,40 @@ NFCE_LIFETIME = timedelta(minutes=5)
 EXPIRED = {"code": "704", "message": "A NFC-e não chegou à SEFAZ nos 5 minutos após a emissão. Emita outra."}
 
 
-def transmit(attempt: Attempt, exchange: Exchange | None = None) -> None:
-    """Work on a claimed attempt until it must wait. `exchange` is a send already on record."""
-    just_claimed = exchange is None
-    while attempt.lease_token:
-        if exchange is None:
-            with transaction.atomic():
-                states.lock(attempt)
-                step = _next_step(attempt, just_claimed) if attempt.lease_token else None
-            if isinstance(step, Attempt):
-                _continue_with(step)
-            if not isinstance(step, Exchange):
-                return
-            exchange = step
-        perform(attempt, exchange)
-        exchange, just_claimed = None, False
+def transmit(attempt: Attempt, heard: tuple[Exchange, Answer] | None = None) -> None:
+    """Work on a claimed attempt until it must wait. `heard` is an answer that is not yet on record."""
+    while True:
+        if heard:
+            with learning(attempt, *heard):
+                pass
+        if not attempt.lease_token:
+            return
+        with transaction.atomic():
+            states.lock(attempt)
+            step = _next_step(attempt, just_claimed=not heard) if attempt.lease_token else None
+        if isinstance(step, Attempt):
+            _continue_with(step)
+        if not isinstance(step, Exchange):
+            return
+        heard = step, ask(attempt, step)
 
 
-def perform(attempt: Attempt, exchange: Exchange) -> None:
-    sending, key = exchange.operation == SEND, attempt.query_key
-    xml = bytes(attempt.signed_xml) if sending else b""
-    with exchanges.performed(
-        attempt, exchange, lambda client: client.authorize(xml) if sending else client.query(key), key
-    ) as answer:
-        states.lock(attempt)
+def ask(attempt: Attempt, exchange: Exchange) -> Answer:
+    """Make a request that is already on record."""
+    if exchange.operation == SEND:
+        xml = bytes(attempt.signed_xml)
+        return exchanges.ask(attempt, exchange, lambda client: client.authorize(xml))
+    return exchanges.ask(attempt, exchange, lambda client: client.query(attempt.query_key))
+
+
+@contextmanager
+def learning(attempt: Attempt, exchange: Exchange, answer: Answer) -> Iterator[bool]:
+    """The transaction that records and applies an answer. Yields whether it is what authorized the document."""
+    with exchanges.recorded(attempt, exchange, answer, attempt.query_key):
+        document = states.lock(attempt)
+        was_pending = attempt.state == Attempt.State.PENDING
         states.learn(attempt, answer)
+        yield was_pending and attempt.state == Attempt.State.AUTHORIZED == document.status
 
 
 def _continue_with(successor: Attempt) -> None:

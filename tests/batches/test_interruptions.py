@@ -77,7 +77,7 @@ def test_a_request_killed_before_its_commit_leaves_no_batch(office, clock, monke
 
 
 def test_a_request_killed_after_its_commit_is_answered_by_its_retry(office, monkeypatch):
-    fail_at(monkeypatch, Batches, "_finalized")
+    fail_at(monkeypatch, Batches, "traced")
     with pytest.raises(Killed):
         office.upload(lines(2, references=False), key="k")
     retry = office.upload(lines(2, references=False), key="k")

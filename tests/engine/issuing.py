@@ -29,7 +29,8 @@ def issue(company, ref="sale1", kind="nfe", wait=5, **overrides):
     """As a request does: the document after what its own process could do at once."""
     accepted = accept(company, ref, kind, **overrides)
     if kind == "nfce":
-        return dispatch.send(accepted, wait)
+        with dispatch.outcome(accepted, wait) as document:
+            return document
     dispatch.send(accepted)
     finish_running()
     return current(company, ref)

@@ -13,7 +13,7 @@ from issuance.engine import consulting, contingency, deadlines, dispatch, events
 from issuance.engine.exchanges import Trail
 from issuance.engine.probes import ask_status
 from issuance.engine.refusals import ReferenceTaken
-from issuance.engine.transmission import perform
+from issuance.engine.transmission import ask, transmit
 from issuance.layouts.drafts import Route
 from issuance.models import Attempt, Budget, Exchange
 from tests.bodies import focus_note
@@ -315,7 +315,8 @@ def test_an_original_that_stands_keeps_the_number_that_its_rejected_replacement_
     factory, authority, clock
 ):
     first = moved_under_its_number_and_then_arrives(factory, authority, clock)
-    perform(first, exchanges.begin(first, exchanges.QUERY))
+    query = exchanges.begin(first, exchanges.QUERY)
+    transmit(first, (query, ask(first, query)))
     assert attempts_of(current(factory)) == [(1, 1, "surplus"), (1, 7, "pending")]
     authority.fault("authorization", "reject", code=778)
 

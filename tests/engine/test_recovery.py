@@ -13,7 +13,7 @@ from fiscal_project.simulator.pki import CertificateAuthority
 from issuance.authority.sefaz import Sefaz
 from issuance.engine import budgets, consulting, dispatch, events, files, health, states, voidings
 from issuance.engine.refusals import TooSoon
-from issuance.engine.transmission import transmit
+from issuance.engine.transmission import ask, transmit
 from issuance.models import Attempt, Document, Exchange, HistoryEntry, Reference
 from issuance.models.base import Undeletable
 from tests.cast import Member, shared_key
@@ -108,7 +108,8 @@ def test_a_frozen_worker_that_wakes_has_its_answer_recorded_and_changes_nothing(
     clock.run(seconds=20)
     protocol = current(shop).attempt.protocol
 
-    transmit(frozen.document.attempt, frozen.first_send)
+    attempt = frozen.document.attempt
+    transmit(attempt, (frozen.first_send, ask(attempt, frozen.first_send)))
 
     assert Exchange.objects.get(pk=frozen.first_send.pk).code in ("204", "100")
     assert current(shop).attempt.protocol == protocol
@@ -120,7 +121,7 @@ def test_nothing_is_sent_from_inside_a_transaction(shop):
     with transaction.atomic():
         accepted = accept(shop)
         with pytest.raises(RuntimeError, match="inside a transaction"):
-            transmit(accepted.document.attempt, accepted.first_send)
+            ask(accepted.document.attempt, accepted.first_send)
 
 
 def test_a_first_send_that_is_rejected_is_final_at_once(factory, authority):
@@ -350,7 +351,8 @@ def test_two_companies_issuing_at_once_never_use_each_others_certificate(shop, o
         company, index = job
         try:
             draft_owner = Member(Profile.objects.get(pk=company.profile.pk))
-            return dispatch.send(accept(draft_owner, f"sale{index}"), 30).status
+            with dispatch.outcome(accept(draft_owner, f"sale{index}"), 30) as document:
+                return document.status
         finally:
             connection.close()
 

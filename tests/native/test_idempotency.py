@@ -41,14 +41,14 @@ def new_company(**changes):
 def held(monkeypatch):
     """Stops each request between its commit and its transmission, until `held.release` is set."""
     gate = threading.Event()
-    gate.release, send = threading.Event(), dispatch.send
+    gate.release, send = threading.Event(), dispatch.outcome
 
     def hold(*args):
         gate.set()
         assert gate.release.wait(20)
         return send(*args)
 
-    monkeypatch.setattr(dispatch, "send", hold)
+    monkeypatch.setattr(dispatch, "outcome", hold)
     return gate
 
 
@@ -176,7 +176,7 @@ def test_a_call_that_created_nothing_keeps_nothing(api, shop, outsider, monkeypa
 
 @pytest.mark.parametrize("key", [None, "k"])
 def test_a_fault_after_the_commit_answers_the_invoice_and_not_a_500(api, shop, monkeypatch, key):
-    monkeypatch.setattr(dispatch, "send", raising(RuntimeError))
+    monkeypatch.setattr(dispatch, "outcome", raising(RuntimeError))
     assert answered(api.post("/v1/nfse", invoice(shop), key=key), 202)["id"].endswith(
         Reference.objects.get().pk.hex
     )
@@ -221,7 +221,7 @@ def test_the_retry_of_a_call_that_died_after_creating_gets_that_invoice(
     api, shop, authority, clock, monkeypatch
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(dispatch, "send", raising(Death))
+        patch.setattr(dispatch, "outcome", raising(Death))
         with pytest.raises(Death):
             api.post("/v1/nfse", invoice(shop), key="k")
     clock.skip(seconds=15)

@@ -1,3 +1,4 @@
+import gc
 from argparse import ArgumentParser
 from typing import Any
 
@@ -24,6 +25,7 @@ class Server(BaseApplication):
         from fiscal_project.wsgi import application
 
         get_resolver().url_patterns  # noqa: B018  # every view is imported once, before the forks
+        gc.freeze()  # the collector need never walk the code again, nor copy its pages
         return application
 
 

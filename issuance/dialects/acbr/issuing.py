@@ -63,12 +63,12 @@ class IssueView(IssuingView):
         self.reference_value = str(self.body.get("referencia") or "")
         envelope = Envelope.open(self.body, self.kind)
         outcome = despite_races(lambda: self._find_or_accept(envelope))
-        if isinstance(outcome, Accepted):
-            self.reference = outcome.document.reference
-            outcome = dispatch.send(
-                outcome, dispatch.TILL_SECONDS if self.kind == Kind.NFCE else WAIT_SECONDS
-            )
-        return Response(answers.describe_document(outcome))
+        if not isinstance(outcome, Accepted):
+            return Response(answers.describe_document(outcome))
+        self.reference = outcome.document.reference
+        seconds = dispatch.TILL_SECONDS if self.kind == Kind.NFCE else WAIT_SECONDS
+        with dispatch.outcome(outcome, seconds) as document:
+            return self.traced(Response(answers.describe_document(document)))
 
     def _find_or_accept(self, envelope: Envelope) -> Document | Accepted:
         if holder := self.holder(envelope.reference):

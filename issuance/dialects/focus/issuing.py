@@ -14,13 +14,13 @@ from issuance.dialects.focus.notes.table import name_of
 from issuance.dialects.focus.presenters import present
 from issuance.dialects.focus.views import ReferenceView
 from issuance.engine import contingency, dispatch
-from issuance.engine.accepting import Accepted, accept
+from issuance.engine.accepting import accept
 from issuance.engine.issuers import issuer_of
 from issuance.engine.readiness import ensure_ready
 from issuance.engine.refusals import ReferenceTaken
 from issuance.layouts.drafts import Draft, Kind
 from issuance.layouts.problems import LayoutError
-from issuance.models import Dialect, Reference, Status
+from issuance.models import Dialect, Document, Reference, Status
 from issuance.models.documents import ISSUED, REISSUABLE
 
 # Below the 30 s after which the published clients give up.
@@ -53,30 +53,30 @@ class Issue(ReferenceView):
             raise errors.bad_request('Parâmetro "ref" não informado')
         if len(refs) > 1:
             raise errors.invalid("ref", "Informe uma só referência.")
-        accepted = self._accept(refs.pop())
-        if seconds := self.wait_seconds():
-            document = dispatch.send(accepted, seconds)
-            body = present(document) | (complete_fields(document) if self.flag("completa") else {})
-            return Response(body, 202 if document.status == Status.PENDING else 201)
-        body = present(accepted.document)  # before another thread starts to change it
-        dispatch.send(accepted)
-        return Response(body, 202)
-
-    def _accept(self, ref: str) -> Accepted:
+        ref = refs.pop()
         known = self.look_up(ref)
         if known and known.document.status not in REISSUABLE:
             raise repeated(known)
         ensure_ready(self.profile, self.kind)
-        draft = self.read()
+        draft, seconds = self.read(), self.wait_seconds()
         try:
             with transaction.atomic():
-                accepted = accept(
-                    self.profile, Dialect.FOCUS, known or ref, draft, urgent=bool(self.wait_seconds())
-                )
+                accepted = accept(self.profile, Dialect.FOCUS, known or ref, draft, urgent=bool(seconds))
+                queued = None if seconds else self._answer(accepted.document)
         except ReferenceTaken:
             raise repeated(self.look_up(ref)) from None
         self.reference = accepted.document.reference
-        return accepted
+        if queued:
+            dispatch.send(accepted)
+            return queued
+        with dispatch.outcome(accepted, seconds) as document:
+            return self._answer(document)
+
+    def _answer(self, document: Document) -> Response:
+        self.reference = document.reference
+        complete = self.flag("completa") and self.wait_seconds()
+        body = present(document) | (complete_fields(document) if complete else {})
+        return self.traced(Response(body, 202 if document.status == Status.PENDING else 201))
 
 
 class NoteBodyView(ReferenceView):

@@ -43,7 +43,6 @@ class CreatingView(NativeView):
 
     _keyed: KeyedRequest | None = None
     _committed: Response | None = None
-    _traced = False
 
     def create(self) -> Response:
         """Raises, rather than returns, any error that created nothing."""
@@ -69,8 +68,8 @@ class CreatingView(NativeView):
                     return replay
                 raise
             logger.exception("%s failed after its commit", request_id.get())
-            response = self._committed
-        return self._finalized(response)
+            return self.traced(self._committed)
+        return response if self._traced else self.traced(response)
 
     def _keyed_request(self) -> KeyedRequest | None:
         header = self.request.META.get("HTTP_IDEMPOTENCY_KEY")
@@ -108,18 +107,12 @@ class CreatingView(NativeView):
             ) from None
         return SnapshotResponse(snapshot, replayed=True) if snapshot else None
 
-    def _finalized(self, response: Response) -> HttpResponse:
-        if not (self._keyed and self._keyed.record and self._keyed.record.deadline):
-            return response
-        with transaction.atomic():  # the trace shares this commit
-            final = SnapshotResponse(self._keyed.finalize(_snapshot(response)), replayed=False)
-            self._leave_trace(final)
-        self._traced = True
-        return final
-
-    def _leave_trace(self, response: Any) -> None:
-        if not self._traced:
-            super()._leave_trace(response)
+    def traced(self, response: Any) -> Any:
+        """A provisional snapshot becomes final along with the trace."""
+        if not (self._keyed and self._keyed.provisional):
+            return super().traced(response)
+        with transaction.atomic(savepoint=False):
+            return super().traced(SnapshotResponse(self._keyed.finalize(_snapshot(response)), replayed=False))
 
 
 def _snapshot(response: Response) -> Snapshot:

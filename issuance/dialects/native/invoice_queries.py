@@ -10,6 +10,7 @@ from rest_framework import serializers
 from accounts.ids import parse_id
 from accounts.models import Credential, Profile
 from accounts.spans import span
+from accounts.statements import Select
 from issuance.dialects.native.errors import not_found
 from issuance.dialects.native.presenters import STATUSES
 from issuance.dialects.native.serializers import PageQuery
@@ -74,10 +75,12 @@ _SHOWN = _WHOLE.defer(None).only(
 )
 
 
-def _own(rows: QuerySet[Reference], credential: Credential) -> QuerySet[Reference]:
-    return rows.filter(
-        profile__company__account=credential.account_id, profile__environment=credential.environment
-    )
+def _own(rows: QuerySet[Reference], account: int, environment: str) -> QuerySet[Reference]:
+    return rows.filter(profile__company__account=account, profile__environment=environment)
+
+
+_whole = Select(lambda account, environment, pk: _own(_WHOLE, account, environment).filter(pk=pk))
+_shown = Select(lambda account, environment, pk: _own(_SHOWN, account, environment).filter(pk=pk))
 
 
 def _asked(filters: dict[str, tuple[str, Any]], query: dict[str, Any]) -> dict[str, Any]:
@@ -105,7 +108,8 @@ def listed_invoices(
 
 def find_invoice(credential: Credential, invoice_id: str, *, only_to_show: bool = False) -> Document:
     pk = parse_id(invoice_id, Kind.NFSE)
-    for reference in _own(_SHOWN if only_to_show else _WHOLE, credential).filter(pk=pk) if pk else ():
+    select = _shown if only_to_show else _whole
+    if pk and (reference := select(credential.account_id, credential.environment, pk)):
         return current_document(reference)
     raise not_found("NFS-e não encontrada.")
 

@@ -51,9 +51,11 @@ class InvoiceView(NativeView):
     def transmit(self, accepted: Accepted, pending: Response) -> Response:
         """`pending` is the answer made before the commit; from here on another thread changes the document."""
         self.reference = accepted.document.reference
-        seconds = self.wait()
-        document = dispatch.send(accepted, seconds)
-        return outcome(document) if seconds else pending
+        if seconds := self.wait():
+            with dispatch.outcome(accepted, seconds) as document:
+                return self.traced(outcome(document))
+        dispatch.send(accepted)
+        return pending
 
     @contextmanager
     def refusing_repeats(self, profile: Profile) -> Iterator[None]:

@@ -17,6 +17,7 @@ from accounts.credentials import find_credential
 from accounts.idempotency.bodies import Upload
 from accounts.ids import parse_id
 from accounts.models import Credential, Profile
+from accounts.statements import Select
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.native.errors import ApiError, as_api_error, not_found
 from issuance.dialects.native.presenters import ENVIRONMENTS
@@ -25,6 +26,10 @@ from issuance.dialects.views import DialectView, UnreadableBody
 from issuance.models import Dialect
 
 Row = TypeVar("Row", bound=Model)
+
+_profile = Select(
+    lambda account, environment, uid: profiles_of(account, environment).filter(company__uid=uid)
+)
 
 
 class NativeView(DialectView):
@@ -98,7 +103,7 @@ class NativeView(DialectView):
         if not isinstance(company_id, str):
             raise InvalidInput([FieldError(field, "format", "deve ser o id da empresa, como emp_0a1b...")])
         uid = parse_id(company_id, "emp")
-        for profile in self.profiles.filter(company__uid=uid) if uid else ():
+        if uid and (profile := _profile(self.credential.account_id, self.credential.environment, uid)):
             return profile
         raise not_found("Empresa não encontrada.", field)
 

@@ -130,5 +130,5 @@ def issue_test(request: MemberRequest, profile: Profile) -> HttpResponse:
     except (Refusal, InvalidInput, LayoutError) as error:
         messages.error(request, _("The test document was not issued: %(reason)s") % {"reason": error})
         return redirect(url_of(profile, "readiness"))
-    document = dispatch.send(accepted, TEST_SECONDS)
-    return redirect("portal:document", document.pk)
+    with dispatch.outcome(accepted, TEST_SECONDS) as document:
+        return redirect("portal:document", document.pk)
