@@ -21,9 +21,14 @@ _NO_HEADER = {
 
 
 def vouched_for(piece: Piece, pieces: list[Piece]) -> bool:
-    """An outside copy is real when its signature holds and the authority states the digest that it signs."""
+    """An outside copy is real when its signature holds and the authority states the digest that it signs.
+
+    No signature covers a protocol, so the authority must state that too.
+    """
     return bool(piece.signature_valid and piece.digest) and any(
-        other.from_authority and (other.digest, other.event_type) == (piece.digest, piece.event_type)
+        other.from_authority
+        and (other.digest, other.event_type) == (piece.digest, piece.event_type)
+        and piece.protocol in ("", other.protocol)
         for other in pieces
     )
 
