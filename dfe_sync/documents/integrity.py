@@ -8,7 +8,7 @@ from issuance.authority import reading
 from issuance.authority.reading import find, text
 from issuance.engine.signatures import signed_by, signing_certificate
 from issuance.layouts import keys
-from issuance.layouts.parsing import local_name
+from issuance.layouts.parsing import local_name, to_bytes
 
 # Notes that a state numbers and signs for an issuer carry the state's CNPJ in their key.
 STATE_ISSUED_SERIES = range(890, 920)
@@ -44,7 +44,9 @@ def _is_signed(document: Reading, author: str) -> bool:
     if signed is None:
         return False
     try:
-        xml = reading.detached(signed, etree.QName(signed).namespace or "urn:none")
+        namespace = etree.QName(signed).namespace or "urn:none"
+        # An envelope's declarations, which nobody signed, take a slow copy to remove.
+        xml = to_bytes(signed) if signed.nsmap == {None: namespace} else reading.detached(signed, namespace)
     except ValueError:
         return False
     certificate = signing_certificate(xml, local_name(document.content))

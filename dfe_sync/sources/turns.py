@@ -21,8 +21,10 @@ from dfe_sync.sources.network import Misconfigured, SourceError
 from dfe_sync.sources.readers import FileUnavailable, Item, Reader, reading
 from dfe_sync.sources.unpacking import left_unopened
 
-FILES_PER_TURN = 500
+LOOK_AHEAD = 500
 TURN_SECONDS = 15.0  # no file is begun after this, and one file gets this long to be imported
+# Each turn signs in and lists again. Where that is slow, turns are longer, so that it stays a tenth of them.
+WORK_PER_LISTING, LONGEST_TURNS = 10, 4
 CUT_OFF_SECONDS = 600.0  # the largest file, at 1 Mbit/s
 REST = timedelta(minutes=10)
 TRIES_AT_THE_FRONT = 3
@@ -36,9 +38,10 @@ logger = logging.getLogger(__name__)
 
 
 def take_turn(source: Source) -> None:
+    start = time.monotonic()
     try:
         with translation.override("pt-br"), reading(source, CUT_OFF_SECONDS) as reader:
-            caught_up = _read_some(source, reader)
+            caught_up = _read_some(source, reader, start)
     except Misconfigured as error:
         with transaction.atomic():
             _leave(source, Source.State.FAULTY, AFTER_FAULT, reason=storable(str(error)), failures=0)
@@ -64,23 +67,26 @@ def take_turn(source: Source) -> None:
             resolve_alarms(source.pk, ALARM)
 
 
-def _read_some(source: Source, reader: Reader) -> bool:
+def _read_some(source: Source, reader: Reader, start: float) -> bool:
     """Answers whether the end was reached."""
     intake, items = Intake(source), reader.items(source.cursor)
-    end, files = time.monotonic() + TURN_SECONDS, 0
+    page, files = list(islice(items, LOOK_AHEAD)), 0
+    listed_at = time.monotonic()
+    seconds = max(TURN_SECONDS, WORK_PER_LISTING * (listed_at - start))
+    end = listed_at + min(seconds, LONGEST_TURNS * TURN_SECONDS)
     try:
-        # A mailbox has nothing to skip, so looking ahead in it would only cost requests.
-        while page := list(islice(items, FILES_PER_TURN if reader.revisits else 50)):
+        while page:
             for item, memory in zip(page, intake.recall(page), strict=True):
                 if memory.settled and memory.version == item.version:
                     intake.pass_over(item)
                     continue
-                if files >= FILES_PER_TURN or (files and time.monotonic() > end):
+                if files and time.monotonic() > end:
                     return False
                 files += 1
                 if not _read_file(source, reader, intake, item):
                     return False
-            if time.monotonic() > end and reader.revisits:
+            page = list(islice(items, LOOK_AHEAD))
+            if page and time.monotonic() > end:
                 return False
         return True
     finally:

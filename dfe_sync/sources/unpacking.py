@@ -5,6 +5,7 @@ import email.policy
 import re
 from collections.abc import Iterator
 from email.message import EmailMessage
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from issuance.authority.reading import MAX_DOCUMENT_BYTES
@@ -132,11 +133,15 @@ class _Unpacking:
             yield from self.entries(f"{name}/{filename[-255:]}", attachment, depth)
 
 
+# The library parses a part's headers again at each look.
+_parsed_header = lru_cache(maxsize=64)(email.policy.default.header_fetch_parse)
+
+
 class _ShortHeaders(email.policy.EmailPolicy):
     """Parsing a header takes time that grows with the square of its length."""
 
     def header_fetch_parse(self, name: str, value: str) -> Any:
-        return super().header_fetch_parse(name, value[:LONGEST_HEADER])
+        return _parsed_header(name, value[:LONGEST_HEADER])
 
 
 def _attachments(content: bytes) -> tuple[str, list[tuple[str, bytes]]]:

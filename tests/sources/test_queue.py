@@ -55,7 +55,7 @@ def test_a_faulty_source_that_is_removed_or_paused_leaves_no_alarm(api, ftp, end
 
 
 def test_a_source_with_more_to_read_goes_behind_the_others(api, ftp, notes, monkeypatch):
-    monkeypatch.setattr(turns, "FILES_PER_TURN", 1)
+    monkeypatch.setattr(turns, "TURN_SECONDS", 0)
     monkeypatch.setattr(turns.QUEUES["ftp"], "threads", 1)
     for index, folder in enumerate(["grande", "grande", "grande", "pequena"]):
         ftp.put(f"{folder}/{index}.xml", notes[index].xml)

@@ -59,7 +59,8 @@ def test_a_source_is_read_once_and_left_as_it_was(api, server, notes, clock):
 
 @on("imap", *FOLDERS)
 def test_turns_go_on_from_where_the_last_one_stopped(api, server, notes, monkeypatch):
-    monkeypatch.setattr(turns, "FILES_PER_TURN", 2)
+    monkeypatch.setattr(turns, "TURN_SECONDS", 0)
+    monkeypatch.setattr(turns, "LOOK_AHEAD", 2)
     monkeypatch.setattr(s3_service, "PAGE", 2)
     for name, note in zip(["a/1.xml", "a/b/2.xml", "a/c.xml", "a.xml", "z/4.xml"], notes, strict=False):
         server.put(name, note.xml)
@@ -67,7 +68,7 @@ def test_turns_go_on_from_where_the_last_one_stopped(api, server, notes, monkeyp
     counts = []
     while one_turn():
         counts.append(len(api.held()))
-    assert counts == [2, 4, 5]
+    assert counts == [1, 2, 3, 4, 5]
 
 
 @on(*FOLDERS)

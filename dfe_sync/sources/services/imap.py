@@ -15,7 +15,7 @@ from dfe_sync.sources.network import TOO_MUCH, Line, Misconfigured, Outage, tls_
 from dfe_sync.sources.readers import Item, Reader
 from dfe_sync.sources.unpacking import LARGEST_FILE
 
-PAGE = 200
+PAGE = 1000
 # Exchange only estimates the sizes that it lists.
 MOST_ANSWER_BYTES = 2 * LARGEST_FILE
 
