@@ -69,6 +69,7 @@ elif database["ENGINE"] == "django.db.backends.postgresql":
         # On a large table, starting either of these takes longer than reading a page of a list.
         "max_parallel_workers_per_gather=0",
         "jit=off",
+        "default_toast_compression=lz4",  # packs XML as small as the default does, in a third of the time
     )
     session = {"prepare_threshold": 1, "options": " ".join(f"-c {each}" for each in parameters)}
     database["OPTIONS"] = {**session, **database.get("OPTIONS", {}), "pool": pool}

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, Generic
 
@@ -19,6 +19,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from accounts import tracing
+from accounts.statements import Select
 from accounts.work.leases import LeaseLost, Row, claim, holding
 
 ISSUANCE, DOWNLOADS = QUEUES = ("issuance", "downloads")
@@ -28,6 +29,7 @@ AFTER_CRASH = timedelta(seconds=30)
 MOST_THREADS = 512
 
 logger = logging.getLogger(__name__)
+any_room_made = threading.Event()  # set with each job's own `made_room`
 
 
 @dataclass(frozen=True)
@@ -90,11 +92,18 @@ class Job(Generic[Row]):
         """Claim and start as many due rows as there is room for."""
         if self.before_poll:
             self.before_poll()
-        chosen = self._choose()
+        earliest = self._earliest()
+        chosen = self._choose() if earliest and earliest.due_at and earliest.due_at <= timezone.now() else []
         claimed = claim(self.rows().order_by(*self.order), chosen) if chosen else []
         for row in claimed:
             self.start(row)
         return len(claimed)
+
+    @cached_property
+    def _earliest(self) -> Select[Row]:
+        """Most polls find nothing due, and this tells them so at little cost."""
+        waiting = self.rows().model._base_manager.filter(due_at__isnull=False)
+        return Select(lambda: waiting.order_by("due_at").only("due_at")[:1])
 
     def _choose(self) -> list[Any]:
         from accounts.holds import is_held  # which needs the models, and they need this module
@@ -146,6 +155,7 @@ class Job(Generic[Row]):
             self._running.discard(future)
             self._busy -= lanes
         self.made_room.set()
+        any_room_made.set()
 
 
 def _declared(name: str) -> list[Any]:

@@ -1,13 +1,17 @@
 """Inserting a page of rows. `bulk_create` takes longer to compose its SQL than the page takes to parse."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count
 from operator import attrgetter
+from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from accounts.ids import new_id
+
+Row = TypeVar("Row", bound=models.Model)
 
 # SQLite has no such types, so their fields convert them.
 _CONVERTED = (models.UUIDField, models.DateTimeField, models.DecimalField)
@@ -16,6 +20,20 @@ _CONVERTED = (models.UUIDField, models.DateTimeField, models.DecimalField)
 def consecutive_ids() -> Iterator[UUID]:
     """One call for randomness serves a whole page."""
     return (UUID(int=number) for number in count(new_id().int))
+
+
+@cache
+def _blank(model: type[models.Model]) -> dict[str, Any]:
+    fields = model._meta.concrete_fields
+    return {
+        field.attname: None if field.has_default() and callable(field.default) else field.get_default()
+        for field in fields
+    }
+
+
+def build(model: type[Row], **columns: Any) -> Row:
+    """Much faster than keyword arguments. Give every column whose default is computed."""
+    return model(*(_blank(model) | columns).values())
 
 
 def insert_all(rows: Sequence[models.Model]) -> None:

@@ -17,7 +17,7 @@ from accounts.models import Profile
 from accounts.requests import storable
 from accounts.statements import Select, update
 from dfe_sync.documents import integrity, merging
-from dfe_sync.documents.bulk import consecutive_ids, insert_all
+from dfe_sync.documents.bulk import build, consecutive_ids, insert_all
 from dfe_sync.documents.reading import Reading, Unreadable, read
 from dfe_sync.models import Chore, DocumentKind, Feed, Form, Piece, Received, Situation, Stream
 from dfe_sync.models.documents import FROM_AUTHORITY
@@ -117,7 +117,7 @@ def store(profile: Profile, batch: Sequence[Prepared]) -> list[Imported]:
         if refusal := _other_environment(profile, item):
             results.append(Imported(Effect.REFUSED, message=refusal))
             continue
-        piece = Piece(id=next(ids), created_at=now, profile_id=profile.pk, **item.columns)
+        piece = build(Piece, id=next(ids), created_at=now, profile_id=profile.pk, **item.columns)
         kept = pieces[piece.key].setdefault(piece.fingerprint, piece)
         if kept is piece:
             added.append(piece)
@@ -147,10 +147,11 @@ def _stored_pieces(
 ) -> dict[str, dict[str, Piece]]:
     """By key, then by fingerprint."""
     unreadable = [item.columns["fingerprint"] for item in batch if item.reading is None]
-    rows = Piece.objects.filter(Q(key__in=keys) | Q(key="", fingerprint__in=unreadable), profile=profile)
     pieces: dict[str, dict[str, Piece]] = defaultdict(dict)
-    for piece in rows.defer("content") if keys or unreadable else ():
-        pieces[piece.key][piece.fingerprint] = piece
+    if keys or unreadable:
+        rows = Piece.objects.filter(Q(key__in=keys) | Q(key="", fingerprint__in=unreadable), profile=profile)
+        for piece in rows.defer("content"):
+            pieces[piece.key][piece.fingerprint] = piece
     return pieces
 
 
@@ -194,7 +195,9 @@ def _merge(
         feed.version += 1
         columns |= {"version": feed.version, "updated_at": now}
         if record is None:
-            records[key] = Received(id=next(ids), created_at=now, profile_id=profile.pk, key=key, **columns)
+            records[key] = build(
+                Received, id=next(ids), created_at=now, profile_id=profile.pk, key=key, **columns
+            )
             new.append(records[key])
         else:
             for name, value in columns.items():

@@ -6,6 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from accounts.models import Profile
+from accounts.statements import Select
 from dfe_sync.models import Stream, Subscription
 from issuance.authority.answers import Verdict
 from issuance.engine import probes
@@ -15,6 +16,14 @@ from issuance.layouts.drafts import Kind
 
 # Leaves the rest of the hourly status requests to the company's readiness checks.
 PROOF_PACE = (0,) * 8
+
+_subscriptions = Select(
+    lambda stream_id: (
+        Subscription.objects.filter(stream=stream_id)
+        .select_related("profile__company__account")
+        .order_by("profile_id")
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,7 @@ def prove(profile: Profile, *, again: bool = False) -> Obstacle | None:
 def members_of(stream: Stream) -> list[Profile]:
     """Those who get the stream's documents, in the order in which to lock them. The others are let go."""
     members = []
-    for subscription in stream.subscriptions.select_related("profile__company__account").order_by(
-        "profile_id"
-    ):
+    for subscription in _subscriptions.rows(stream.pk):
         profile = subscription.profile
         if (
             wants(profile, stream.service)

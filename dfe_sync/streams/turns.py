@@ -12,11 +12,11 @@ from django.utils import timezone
 from accounts.alarms import resolve_alarms
 from accounts.models import Profile
 from accounts.requests import storable
-from accounts.statements import update
+from accounts.statements import Select, update
 from accounts.work.jobs import DOWNLOADS, Job
 from accounts.work.leases import LeaseLost
 from dfe_sync.documents import importer
-from dfe_sync.models import Origin, Service, Stream, Subscription
+from dfe_sync.models import Origin, Service, Stream
 from dfe_sync.streams import access, asking, gaps, passes, queue, subscriptions
 from issuance.authority.answers import Answer, Verdict
 from issuance.authority.distribution import Page
@@ -29,6 +29,9 @@ SERVED = (Verdict.DOCUMENTS, Verdict.NO_DOCUMENTS)
 
 logger = logging.getLogger(__name__)
 Wait = Stream.Wait
+_subscribers = Select(
+    lambda stream_id: Profile.objects.filter(subscriptions__stream=stream_id).only("updated_at")
+)
 
 
 @dataclass(frozen=True)
@@ -97,10 +100,8 @@ def _settle(turn: Turn, page: Page, prepared: list[importer.Prepared]) -> None:
 
 def _recipients(turn: Turn) -> list[Profile]:
     """Somebody may have joined or left while the request was out."""
-    current = Subscription.objects.filter(stream=turn.stream.pk).values_list(
-        "profile_id", "profile__updated_at"
-    )
-    if set(current) == {(member.pk, member.updated_at) for member in turn.members}:
+    current = {(each.pk, each.updated_at) for each in _subscribers.rows(turn.stream.pk)}
+    if current == {(member.pk, member.updated_at) for member in turn.members}:
         return turn.members
     return access.members_of(turn.stream) or [turn.asker]
 

@@ -20,7 +20,7 @@ from django_q.conf import Conf
 from django_q.tasks import async_task
 
 from accounts.models.heartbeats import BEAT_SECONDS, beat
-from accounts.work.jobs import Job, all_jobs, finish_running
+from accounts.work.jobs import Job, all_jobs, any_room_made, finish_running
 
 SHIFT_SECONDS = 600  # well inside the task timeout
 IDLE_POLL_SECONDS, BUSY_POLL_SECONDS = 0.2, 0.02
@@ -46,12 +46,14 @@ def shift() -> None:
     end = time.monotonic() + SHIFT_SECONDS
     while (now := time.monotonic()) < end and not stopping.value:
         heartbeat.value = now
+        any_room_made.clear()
         for job in jobs:
             if now >= next_poll[job] or job.made_room.is_set():
                 next_poll[job] = now + IDLE_POLL_SECONDS
                 job.made_room.clear()
                 _start_due(job)
-        time.sleep(BUSY_POLL_SECONDS)
+        time.sleep(BUSY_POLL_SECONDS)  # so that a busy queue is claimed in batches
+        any_room_made.wait(min(next_poll.values()) - time.monotonic())
     heartbeat.value = time.monotonic() - MISSED_SECONDS
     if stopping.value:
         finish_running(DRAIN_SECONDS)
