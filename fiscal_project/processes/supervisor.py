@@ -27,8 +27,8 @@ class Child:
     environment: dict[str, str] = field(default_factory=dict)
     quiet: bool = False
     stops_last: bool = False
-    # Such a child is given a file, as `--pulse FD`, and touches it for as long as it does its work.
-    stalled_after: float | None = None
+    # Seconds. A child that has them is given a file, as `--pulse FD`, and touches it for as long as it works.
+    stalled_after: float = 0
 
     def __str__(self) -> str:
         return " ".join([self.arguments[0], *self.environment.values()])
@@ -37,7 +37,8 @@ class Child:
 class Running:
     def __init__(self, child: Child) -> None:
         self.child, self.pulse = child, tempfile.TemporaryFile()  # noqa: SIM115
-        self.touched, self.heard_at = self._touched(), time.monotonic() + STARTUP_SECONDS
+        self.touched = self._touched()
+        self.deadline = time.monotonic() + max(child.stalled_after, STARTUP_SECONDS)
         pulse = ["--pulse", str(self.pulse.fileno())] if child.stalled_after else []
         self.process = subprocess.Popen(
             [sys.executable, sys.argv[0], *child.arguments, *pulse],
@@ -49,8 +50,8 @@ class Running:
 
     def has_stalled(self) -> bool:
         if (touched := self._touched()) != self.touched:
-            self.touched, self.heard_at = touched, time.monotonic()
-        return bool(self.child.stalled_after and time.monotonic() - self.heard_at > self.child.stalled_after)
+            self.touched, self.deadline = touched, time.monotonic() + self.child.stalled_after
+        return bool(self.child.stalled_after and time.monotonic() > self.deadline)
 
     def kill(self) -> None:
         """With its descendants, since a frozen one would keep its locks."""

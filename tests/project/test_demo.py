@@ -148,7 +148,7 @@ def test_notes_in_flight_reach_their_outcome_after_every_process_is_killed(demo)
 def test_work_goes_on_after_the_queues_workers_are_killed(demo):
     company = demo.account["companies"][0]
     listing = subprocess.check_output(
-        ["ps", "-o", "pid=,ppid=,args=", "-g", str(demo.process.pid)], text=True
+        ["ps", "-ww", "-o", "pid=,ppid=,args=", "-g", str(demo.process.pid)], text=True
     )
     queue = [line.split()[:2] for line in listing.splitlines() if "qcluster" in line]
     workers = {pid for pid, _ in queue} - {parent for _, parent in queue}
