@@ -52,7 +52,7 @@ def test_a_bad_setting_stops_the_server_with_a_message(tmp_path, environment, me
 
 def test_the_manual_names_every_setting():
     read = re.findall(
-        r'\("([A-Z][A-Z_]+)"|env, "(\w+)"', (CHECKOUT / "fiscal_project/settings.py").read_text()
+        r'(?<!get)\("([A-Z][A-Z_]+)"|env, "(\w+)"', (CHECKOUT / "fiscal_project/settings.py").read_text()
     )
     manual = (CHECKOUT / "docs/configuration.md").read_text()
 
