@@ -69,6 +69,8 @@ class LinearPaging(xFPDF):
 
 
 class _Danfe(LinearPaging):
+    _measuring = False
+
     def __init__(self, xml: bytes, note: Note, options: Options) -> None:
         self.note, self.options = note, options
         super().__init__(xml, _config(note, options))
@@ -77,6 +79,18 @@ class _Danfe(LinearPaging):
         if not self.options.stub:
             self.receipt_kinds: list[str] = []
         super().add_page(**settings)
+
+    @contextmanager
+    def _disable_writing(self) -> Iterator[None]:
+        before, self._measuring = self._measuring, True
+        with super()._disable_writing():
+            yield
+        self._measuring = before
+
+    def image(self, *args: Any, **settings: Any) -> None:
+        # The barcode takes longer than the rest of a short note, and the library draws it twice just to measure.
+        if not self._measuring:
+            super().image(*args, **settings)
 
     def text_box(self, text: str, *args: Any, **settings: Any) -> None:
         super().text_box(text.removesuffix("\nFone: "), *args, **settings)
