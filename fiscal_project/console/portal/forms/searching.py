@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
@@ -42,7 +42,10 @@ def _day(label: Any) -> forms.DateField:
 
 def searched(rows: QuerySet[Any], identified: Q, named: Q) -> QuerySet[Any]:
     """No index finds a part of a name, so names are read only when the text identifies nothing."""
-    return exact if (exact := rows.filter(identified)).exists() else rows.filter(named)
+    if (exact := rows.filter(identified)).exists():
+        return exact
+    # In a CASE, the database expects many matches: it reads the newest first and stops at a full page.
+    return rows.filter(Case(When(named, then=True), default=False))
 
 
 class SearchForm(SectionedForm):

@@ -1,6 +1,7 @@
 """Finding and downloading issued documents."""
 
 import re
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -31,7 +32,8 @@ def _documents(request: MemberRequest) -> QuerySet[Document]:
 
 def _identified(profile: Profile, typed: str) -> Q:
     """By reference, number or customer's CNPJ or CPF, each through its own index."""
-    compact, holders = tax_ids.clean(typed), [Reference.objects.filter(profile=profile, value=typed)]
+    compact = tax_ids.clean(typed)
+    holders: list[QuerySet[Any]] = [Reference.objects.filter(profile=profile, value=typed)]
     if re.fullmatch(r"[0-9]{1,15}", compact):
         number = int(compact)
         holders += [
