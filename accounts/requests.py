@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
+from urllib.parse import parse_qsl
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -20,6 +21,8 @@ SECRET_NAME = re.compile(
     r"senha|password|secret|segredo|token|csc|csrt|authorization|base64|^certificado$|pfx|chave_privada",
     re.IGNORECASE,
 )
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNREADABLE = "deve estar em UTF-8, sem caractere nulo (%00)"
 LONGEST_TEXT = 500
 MOST_ENTRIES = 200
 DEEPEST = 12
@@ -46,6 +49,16 @@ def request_id_middleware(
             request_id.reset(token)
 
     return middleware
+
+
+def unreadable_parameter(request: HttpRequest) -> str | None:
+    """Its name, in the path or the query. Django would pass a NUL on to the database, and guess at bad UTF-8."""
+    query = request.META.get("QUERY_STRING", "").encode("latin-1").decode(errors="surrogateescape")
+    in_path = request.resolver_match.kwargs.items() if request.resolver_match else ()
+    for name, value in (*in_path, *parse_qsl(query, keep_blank_values=True, errors="surrogateescape")):
+        if _UNSTORABLE.search(f"{name}{value}"):
+            return storable(name) or "?"
+    return None
 
 
 def storable(text: str, longest: int = LONGEST_TEXT) -> str:

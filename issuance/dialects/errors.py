@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from issuance.layouts.problems import ProblemCode
+from issuance.layouts.problems import MOST_PROBLEMS, ProblemCode
 
 
 @dataclass(frozen=True)
@@ -14,5 +14,6 @@ class FieldError:
 
 class InvalidInput(Exception):
     def __init__(self, errors: list[FieldError]) -> None:
+        errors = errors[:MOST_PROBLEMS]
         super().__init__("; ".join(f"{error.field or ''} {error.message}".strip() for error in errors))
         self.errors = errors

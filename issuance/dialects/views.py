@@ -21,13 +21,18 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.models import Credential, Environment, RefusedRequest
-from accounts.requests import redacted, request_id, storable
+from accounts.requests import UNREADABLE, redacted, request_id, storable, unreadable_parameter
 from accounts.statements import insert
 from issuance.dialects.browsing.visits import Answered, Visit, from_browser
+from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.rate_limit import count_request
 from issuance.models import HistoryEntry, Reference
 
 READING = ("GET", "HEAD", "OPTIONS")
+MOST_VALUES = 1_000_000  # parsed, a value can take forty times the bytes that spell it
+MOST_MEMBERS = 1000  # of one object
+DEEPEST = 32  # the layouts go down about ten levels
+TOO_DEEP = f"O JSON recebido tem níveis demais: o limite é {DEEPEST}."
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +45,10 @@ class EmptyBody(UnreadableBody):
     pass
 
 
+class UnreadableParameter(InvalidInput):
+    pass
+
+
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} não é um número")
 
@@ -47,17 +56,38 @@ def _refuse_constant(name: str) -> NoReturn:
 def parse_json_object(raw: bytes) -> dict[str, Any]:
     if not raw.strip():
         raise EmptyBody("Recebida requisição vazia quando eram esperados dados.")
+    if sum(map(raw.count, (b",", b"[", b"{"))) > MOST_VALUES:
+        raise UnreadableBody(f"O JSON recebido tem mais de {MOST_VALUES} valores. Divida a requisição.")
     try:
         body = json.loads(raw, parse_float=Decimal, parse_constant=_refuse_constant)
     except UnicodeDecodeError:
         raise UnreadableBody("O corpo da requisição deve estar em UTF-8.") from None
-    except (RecursionError, InvalidOperation):
-        raise UnreadableBody("O JSON recebido tem níveis demais ou um número grande demais.") from None
+    except RecursionError:
+        raise UnreadableBody(TOO_DEEP) from None
+    except InvalidOperation:
+        raise UnreadableBody("O JSON recebido tem um número grande demais.") from None
     except ValueError as error:
         raise UnreadableBody(f"Existe um problema no JSON recebido: {error}") from None
     if not isinstance(body, dict):
         raise UnreadableBody("O corpo da requisição deve ser um objeto JSON.")
+    _check_shape(body)
     return body
+
+
+def _check_shape(body: dict[str, Any]) -> None:
+    level: list[Any] = [body]
+    for _ in range(DEEPEST):
+        if any(type(each) is dict and len(each) > MOST_MEMBERS for each in level):
+            raise UnreadableBody(f"O JSON recebido tem um objeto com mais de {MOST_MEMBERS} campos.")
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) in (dict, list)
+        ]
+        if not level:
+            return
+    raise UnreadableBody(TOO_DEEP)
 
 
 def file_response(content: bytes, content_type: str, name: str) -> HttpResponse:
@@ -148,6 +178,11 @@ class DialectView(APIView):
         elif credential := self.authenticate(request):
             count_request(credential, self.headers)  # first, so that a flood leaves no traces to store
             request.auth = credential
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if name := unreadable_parameter(request._request):
+            raise UnreadableParameter([FieldError(name, "format", UNREADABLE)])
 
     def serves_browser(self, request: Request) -> bool:
         return from_browser(request._request)

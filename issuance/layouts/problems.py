@@ -6,6 +6,7 @@ from typing import Literal
 # Tag names from below the signed element, with zero-based indexes: ("det", 0, "prod", "NCM").
 Path = tuple[str | int, ...]
 ProblemCode = Literal["required", "unknown", "format", "conflict", "rule"]
+MOST_PROBLEMS = 200  # a body can hold a million, and nobody reads past these
 
 
 @dataclass(frozen=True)

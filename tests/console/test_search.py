@@ -65,7 +65,7 @@ def test_one_box_finds_whatever_a_client_quotes(cast, leads_to):
 
 
 @pytest.mark.parametrize(
-    "typed", ["", "\0", "%", "-", "9" * 44, "9" * 400, "²", "99999/" + "9" * 15, "<b>zz</b>", "日本"]
+    "typed", ["", "%", "-", "9" * 44, "9" * 400, "²", "99999/" + "9" * 15, "<b>zz</b>", "日本"]
 )
 def test_what_matches_nothing_gets_advice(shop, typed):
     issue(shop)

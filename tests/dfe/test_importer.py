@@ -66,6 +66,23 @@ def test_any_order_of_arrival_gives_the_same_record(cast, shop, note):
     check()
 
 
+def test_any_damage_leaves_the_bytes_kept_or_a_reason_and_spares_the_neighbours(shop, note):
+    pieces = [note, summary_of(note), event(note, "110110")]
+
+    @settings(max_examples=100, deadline=None, derandomize=True)
+    @given(st.sampled_from(pieces), st.data(), st.binary(max_size=4) | st.text(max_size=30).map(str.encode))
+    def check(xml, data, noise):
+        start, end = data.draw(st.sampled_from([found.span() for found in re.finditer(rb"[^<>]+", xml)]))
+        damaged = xml[:start] + noise + xml[end:]
+        with transaction.atomic():
+            first, second = import_documents(shop.profile, [official(damaged, 1), official(note, 2)])
+            assert first.piece or first.message
+            assert second.record.complete
+            transaction.set_rollback(True)
+
+    check()
+
+
 def test_a_cancellation_before_its_note_is_never_undone(shop, note):
     early = put(shop, official(event(note, "110111"))).record
     assert (early.status, early.complete) == ("cancelled", False)

@@ -3,6 +3,7 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 
+from accounts import address_guard
 from tests.openapi.tour import Tour
 from tests.received.inbox import Inbox
 
@@ -17,7 +18,23 @@ def listener():
 
 
 @pytest.fixture
-def tour(cast, authority, factory, clock, listener):
+def no_other_host(listener, monkeypatch):
+    """Should generated input ever name a host that `pinned` missed, it is neither looked up nor reached."""
+    strays, resolve = [], address_guard._resolve
+
+    def only_the_listener(host, port, timeout):
+        if f"http://{host}:{port}/" != listener:
+            strays.append((host, port))
+            raise OSError("not the tests' listener")
+        return resolve(host, port, timeout)
+
+    monkeypatch.setattr(address_guard, "_resolve", only_the_listener)
+    yield
+    assert not strays
+
+
+@pytest.fixture
+def tour(no_other_host, cast, authority, factory, clock, listener):
     """An account that has one of everything, made through its own credentials."""
     inbox = Inbox(authority, factory, clock)
     inbox.offer(kind="cte", role="recipient")

@@ -28,6 +28,7 @@ REREAD = (
     "GET /nfe/eventos",
     "GET /nfce/eventos",
 )
+HUGE = "1e999999"  # in a JSON body, it is sent as a number
 PAGE = {"Accept": "text/html", "Upgrade-Insecure-Requests": "1"}
 
 
@@ -57,6 +58,8 @@ def kind_for(dialect, operation):
 
 def pinned(body, listener):
     """Whatever names a host now names the tests' own listener."""
+    if isinstance(body, list):
+        return [pinned(each, listener) for each in body]
     if not isinstance(body, dict):
         return body
     own = {"url": listener, "host": "127.0.0.1", "porta": urlsplit(listener).port}
@@ -83,6 +86,7 @@ class Call:
     query: dict = field(default_factory=dict)
     body: object = None  # JSON, or bytes
     form: dict | None = None  # a file is (name, content)
+    headers: dict = field(default_factory=dict)
 
     def send(self, client, authorization=None, **headers):
         content, media_type = self.body, "application/json"
@@ -90,12 +94,12 @@ class Call:
             parts = {k: SimpleUploadedFile(*v) if isinstance(v, tuple) else v for k, v in self.form.items()}
             content, media_type = encode_multipart(BOUNDARY, parts), MULTIPART_CONTENT
         elif not isinstance(content, bytes):
-            content = b"" if content is None else json.dumps(content)
+            content = b"" if content is None else json.dumps(content).replace(f'"{HUGE}"', HUGE)
         if authorization:
             headers["Authorization"] = authorization
-        query = urlencode(self.query, errors="surrogatepass")
+        query = urlencode(self.query, doseq=True, errors="surrogatepass")
         return client.generic(
-            self.method, self.path, content, media_type, headers=headers, QUERY_STRING=query
+            self.method, self.path, content, media_type, headers=headers | self.headers, QUERY_STRING=query
         )
 
 

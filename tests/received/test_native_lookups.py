@@ -20,7 +20,7 @@ def test_a_miss_asks_the_authority_once_however_many_ask_together(inbox):
     assert inbox.requests() == before + 1
 
 
-@pytest.mark.parametrize("typed", ["123", "3" * 44, "%00", "x" * 500])
+@pytest.mark.parametrize("typed", ["123", "3" * 44, "x" * 500])
 @pytest.mark.parametrize("rest", ["", "/xml", "/eventos"])
 def test_a_bad_key_is_422(inbox, typed, rest):
     assert answered(inbox.get(f"/{typed}{rest}"), 422)["codigo"] == "chave_invalida"

@@ -4,7 +4,7 @@ from typing import Any
 
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.rate_limit import RateLimited
-from issuance.dialects.views import UnreadableBody
+from issuance.dialects.views import UnreadableBody, UnreadableParameter
 from issuance.engine.refusals import NotReady, NumberUnavailable, OnHold, Refusal, SeriesUnavailable
 from issuance.layouts.printing.options import PrintError
 from issuance.layouts.problems import LayoutError
@@ -55,6 +55,8 @@ def translate(error: Exception) -> FocusError | None:
             return error
         case UnreadableBody():
             return FocusError(415, "formato_invalido", str(error))
+        case UnreadableParameter():
+            return invalid(error.errors[0].field, str(error))
         case InvalidInput():
             message = "Erro na validação do Schema XML, verifique o detalhamento dos erros"
             return FocusError(422, "erro_validacao_schema", message, erros=details(error.errors))

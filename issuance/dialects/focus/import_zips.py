@@ -27,6 +27,7 @@ from issuance.layouts.text import strip_accents
 from issuance.models import Dialect, ZipImport
 
 MOST_FILES = 5000
+MOST_LISTED = 50_000
 MOST_EXPANDED_BYTES = 200 * 2**20
 REF_HEADINGS = {"ref", "referencia"}
 KEY_HEADINGS = {"chave", "chavenfe", "chavedeacesso", "chaveacesso"}
@@ -138,6 +139,9 @@ def unzip(content: bytes) -> list[tuple[str, bytes]]:
 def read_list(members: list[tuple[str, bytes]]) -> dict[str, set[str]]:
     """The references that the archive's CSV files give to each key."""
     listed: dict[str, set[str]] = {}
+    lists = [content for name, content in members if name.lower().endswith(".csv")]
+    if sum(max(content.count(b"\n"), content.count(b"\r")) for content in lists) > MOST_LISTED:
+        raise errors.invalid(None, f"Os arquivos CSV do ZIP têm mais de {MOST_LISTED} linhas. Divida-o.")
     for name, content in members:
         if name.lower().endswith(".csv"):
             try:

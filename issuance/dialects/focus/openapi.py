@@ -409,12 +409,11 @@ FILES = [
 
 def _usual_refusals(operation: Operation) -> set[int]:
     if operation.public:
-        return {404, 500}
+        return {404, 422, 500}
     return {
-        *(401, 403, 429, 500),
+        *(401, 403, 422, 429, 500),
         *([404] if operation.placeholders else []),
-        *([422] if "ref" in operation.placeholders else []),
-        *([400, 415, 422] if operation.takes_content else []),
+        *([400, 415] if operation.takes_content else []),
         *([503] if operation.method != "GET" else []),
     }
 

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from accounts.models import Credential
 from accounts.requests import storable
 from issuance.dialects.focus import errors
+from issuance.dialects.focus.files import FileView, no_such_file
 from issuance.dialects.focus.views import FocusView, ReferenceView
 
 
@@ -29,4 +30,12 @@ class UnservedEvent(ReferenceView):
         raise not_served(request)
 
 
-urlpatterns = [re_path(r"^v2(?:/|$)", Unserved.as_view())]
+class UnknownFile(FileView):
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        raise no_such_file()
+
+
+urlpatterns = [
+    re_path(r"^v2(?:/|$)", Unserved.as_view()),
+    re_path(r"^arquivos(?:_development)?/", UnknownFile.as_view()),
+]

@@ -15,12 +15,13 @@ from accounts.ids import parse_id
 from accounts.requests import storable
 from issuance.batches import presenters, receiving, running, spreadsheets
 from issuance.dialects.errors import FieldError, InvalidInput
-from issuance.dialects.native.errors import MOST_ERRORS, ApiError, detail, not_found
+from issuance.dialects.native.errors import ApiError, detail, not_found
 from issuance.dialects.native.idempotency import CreatingView
 from issuance.dialects.native.issuing import ensure_can_issue
 from issuance.dialects.native.serializers import PageQuery, StrictSerializer
 from issuance.dialects.native.views import NativeView
 from issuance.dialects.views import file_response
+from issuance.layouts.problems import MOST_PROBLEMS
 from issuance.models import Batch
 
 FORMATS = list(spreadsheets.CONTENT_TYPES)
@@ -158,7 +159,7 @@ def _needs_confirmation(sent: receiving.AlreadySent) -> ApiError:
         remedy="Tire essas linhas do lote. Se são mesmo notas novas, envie com confirmar_repeticao=true.",
         errors=[
             detail(None, "linha_repetida", f"A linha {line} já veio no lote {batch.public_id}.")
-            for line, batch in sent.repeats[:MOST_ERRORS]
+            for line, batch in sent.repeats[:MOST_PROBLEMS]
         ],
         lote_id=sent.repeats[0][1].public_id,
     )

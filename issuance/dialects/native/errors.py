@@ -26,7 +26,6 @@ from issuance.engine.refusals import (
 )
 from issuance.layouts.nfse.defaults import BY_KEY as SERVICE_DEFAULTS
 
-MOST_ERRORS = 200
 LONGEST_MESSAGE = 4000
 PROBLEM_CODES = {
     "required": "obrigatorio",
@@ -115,7 +114,7 @@ def as_api_error(error: Exception) -> ApiError | None:
         case ApiError():
             return error
         case InvalidInput():
-            return _invalid([present_field_error(each) for each in error.errors[:MOST_ERRORS]])
+            return _invalid([present_field_error(each) for each in error.errors])
         case UnreadableBody():
             return ApiError(400, "corpo_invalido", str(error))
         case SuspiciousOperation():

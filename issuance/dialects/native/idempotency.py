@@ -16,7 +16,6 @@ from accounts.requests import request_id
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.native.errors import ApiError, detail
 from issuance.dialects.native.views import NativeView
-from issuance.dialects.views import UnreadableBody
 
 HEADER = "Idempotency-Key"
 
@@ -78,12 +77,9 @@ class CreatingView(NativeView):
         key = header.encode("latin-1").decode(errors="backslashreplace")  # WSGI hands bytes over as Latin-1
         if not 0 < len(key) <= LONGEST_KEY or "\0" in key:
             raise InvalidInput([FieldError(HEADER, "format", f"deve ter de 1 a {LONGEST_KEY} caracteres")])
-        try:
-            return KeyedRequest(
-                self.credential.account_id, self.credential.environment, key, self._route, self.body
-            )
-        except RecursionError:
-            raise UnreadableBody("O JSON recebido tem níveis demais.") from None
+        return KeyedRequest(
+            self.credential.account_id, self.credential.environment, key, self._route, self.body
+        )
 
     @property
     def _route(self) -> str:

@@ -387,11 +387,9 @@ WEBHOOKS = [
 
 
 def _usual_refusals(operation: Operation) -> set[int]:
-    takes_input = operation.query or operation.takes_content
     return {
-        *(400, 401, 403, 429, 500),
+        *(400, 401, 403, 422, 429, 500),
         *([404] if operation.placeholders else []),
-        *([422] if takes_input else []),
         *([503] if operation.method != "GET" else []),
     }
 

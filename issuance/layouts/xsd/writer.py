@@ -6,7 +6,7 @@ from typing import Any
 from lxml import etree
 
 from issuance.layouts.drafts import Tree
-from issuance.layouts.problems import LayoutError, Path, Problem, ProblemCode
+from issuance.layouts.problems import MOST_PROBLEMS, LayoutError, Path, Problem, ProblemCode
 from issuance.layouts.times import BRASILIA
 from issuance.layouts.xsd.arrangement import Arrangement, arrange
 from issuance.layouts.xsd.model import Node
@@ -45,6 +45,8 @@ class _Writer:
 
     def fault(self, path: Path, code: ProblemCode, message: str) -> object:
         self.problems.append(Problem(path, code, message))
+        if len(self.problems) > 2 * MOST_PROBLEMS:  # the latest few may yet be withdrawn
+            raise LayoutError(self.problems[:MOST_PROBLEMS])
         return _FAULTY
 
     def values(self, group: Node, tree: Tree, path: Path) -> Tree:

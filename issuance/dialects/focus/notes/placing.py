@@ -5,14 +5,14 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from issuance.dialects.errors import FieldError
+from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.focus.notes.table import Field, Scope, Tags, leaf_node, note_fields, spelt
 from issuance.layouts import keys, xsd
 from issuance.layouts.drafts import Tree
 from issuance.layouts.money import is_zero, round_money, to_decimal
 from issuance.layouts.nfe.schemas import content_node
 from issuance.layouts.places import STATE_CODES
-from issuance.layouts.problems import ProblemCode
+from issuance.layouts.problems import MOST_PROBLEMS, ProblemCode
 from issuance.layouts.xsd.values import Amount
 
 _BOOLEANS = {"true": True, "false": False}
@@ -38,6 +38,8 @@ class Placer:
 
     def refuse(self, name: str, code: ProblemCode, message: str) -> None:
         self.errors.append(FieldError(name, code, message))
+        if len(self.errors) >= MOST_PROBLEMS:
+            raise InvalidInput(self.errors)
 
     def group(self, body: dict[str, Any], scope: Scope, node: xsd.Node, prefix: str) -> Tree:
         tree: Tree = {}
