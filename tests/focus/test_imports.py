@@ -172,3 +172,12 @@ def test_a_zip_whose_request_and_process_go_away_is_imported_to_the_end(
     ]
     answered(Focus(outsider.focus_token).get("/v2/nfe/importacao", id=waiting["id"]), 404)
     answered(focus.get("/v2/nfe/importacao"), 404)
+
+
+def test_a_list_padded_with_nul_bytes_is_read_and_its_report_stored(focus, old):
+    key, xml = old.issue(1)
+    archive = zipped({"1.xml": xml, "r.csv": f"ref,chave\na1\0,{key}\0\na2\0,123\0"})
+
+    report = answered(focus.post("/v2/nfe/importacao", archive))
+
+    assert [(row["ref"], row["status"]) for row in report["itens"]] == [("a1", "importado"), ("a2", "erro")]

@@ -156,7 +156,7 @@ def read_list(members: list[tuple[str, bytes]]) -> dict[str, set[str]]:
 
 def list_rows(content: bytes) -> list[tuple[str, str]]:
     # References and keys are ASCII, so a byte that is not UTF-8 can only spoil a value that was already bad.
-    text = content.decode("utf-8-sig", errors="replace")
+    text = content.decode("utf-8-sig", errors="replace").replace("\0", "")
     for delimiter in ",;\t|":
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
         for row in rows:

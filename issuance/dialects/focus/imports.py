@@ -52,13 +52,9 @@ class Import(FocusView):
         return self._report(parse_id(request.query_params.get("id", ""), "imp"), 0)
 
     def _report(self, pk: UUID | None, seconds: float) -> Response:
-        rows = ZipImport.objects.filter(profile=self.profile).defer("content")
+        rows = ZipImport.objects.filter(profile=self.profile, pk__in=[pk] if pk else []).defer("content")
         deadline = time.monotonic() + seconds
-        while (
-            (stored := rows.filter(pk__in=[pk]).first())
-            and stored.report is None
-            and time.monotonic() < deadline
-        ):
+        while (stored := rows.first()) and stored.report is None and time.monotonic() < deadline:
             dispatch.pause()
         if stored is None:
             raise errors.not_found(
