@@ -30,7 +30,7 @@ OPEN_TO_ALL = {
 # Their blanks name nothing of an account's.
 IMPERSONAL = {"/nfse/cidades/{code}", "/conta/planilhas/modelo.{extension}", "/api/{dialect}/", *OPEN_TO_ALL}
 # What a refused caller may leave behind.
-TRACES = {"sessions.Session", "accounts.RefusedRequest", "accounts.AuditEntry"}
+TRACES = {"sessions.Session", "accounts.Tally", "accounts.RefusedRequest", "accounts.AuditEntry"}
 
 
 @dataclass
