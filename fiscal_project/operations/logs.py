@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.exceptions import DisallowedHost, FieldError, ImproperlyConfigured
 from django.db import InterfaceError, OperationalError, ProgrammingError
 from django.utils.html import format_html
+from django.utils.safestring import SafeString
 from django.views.debug import ExceptionReporter
 
 from accounts.masking import MASK, without_secrets
@@ -97,8 +98,8 @@ class JsonFormatter(logging.Formatter):
 class PlainReporter(ExceptionReporter):
     """With DEBUG on, shows what the log shows. Django's page has the request, the settings and every variable."""
 
-    def get_traceback_text(self) -> str:
+    def get_traceback_text(self) -> str:  # type: ignore[override]
         return json.dumps(describe(self.exc_value), indent=2)
 
-    def get_traceback_html(self) -> str:
+    def get_traceback_html(self) -> SafeString:
         return format_html("<!doctype html><pre>{}</pre>", self.get_traceback_text())

@@ -56,7 +56,8 @@ class Running:
     def kill(self) -> None:
         """With its descendants, since a frozen one would keep its locks."""
         if self.process.poll() is None:
-            for each in [*psutil.Process(self.process.pid).children(recursive=True), self.process]:
+            main = psutil.Process(self.process.pid)
+            for each in [main, *main.children(recursive=True)]:
                 with suppress(psutil.NoSuchProcess):
                     each.kill()
             self.process.wait()
