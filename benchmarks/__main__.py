@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 # Each is a module with `run(bench)`, which yields rows. The second group takes too long to repeat on SQLite.
-ON_BOTH = ["one_note"]
+ON_BOTH = ["one_note", "reads", "crowds"]
 ON_POSTGRESQL = ["sizes", "features", "million"]
 
 

@@ -73,9 +73,12 @@ class Job(Generic[Row]):
         self._running: set[Future[None]] = set()
         self._busy: Counter[tuple[str, Any]] = Counter()
 
+    def busy(self, lane: str, value: Any) -> int:
+        return self._busy[lane, value]
+
     def has_room(self, row: Row) -> bool:
         return self._free_threads() > 0 and all(
-            self._busy[name, getattr(row, name)] < most for name, most in self.lanes.items()
+            self.busy(name, getattr(row, name)) < most for name, most in self.lanes.items()
         )
 
     def start(self, row: Row, work: Callable[[Row], object] | None = None) -> Future[None]:

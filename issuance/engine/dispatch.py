@@ -25,6 +25,8 @@ from issuance.models import Attempt, Document, Event, Exchange, Outcome, Status,
 TILL_SECONDS = 7.0
 EVENT_SECONDS = 20.0
 POLL_SECONDS = 0.2
+# Callers who wait on an authorizer that hangs must not take all of the web server's threads.
+CROWD, CROWDED_SECONDS = 96, 2.0
 
 Sent = TypeVar("Sent", Event, Voiding)
 
@@ -46,6 +48,8 @@ def outcome(accepted: Accepted, seconds: float) -> Iterator[Document]:
     document, attempt = accepted.document, accepted.document.attempt
     at_a_till = document.kind == Kind.NFCE and document.profile.nfce_contingency
     seconds = min(seconds, TILL_SECONDS) if at_a_till else seconds
+    if TRANSMISSION.busy("authorizer", attempt.authorizer) >= CROWD:
+        seconds = min(seconds, CROWDED_SECONDS)
     deadline = time.monotonic() + seconds
     if accepted.first_send and (answer := _await_authorization(attempt, accepted.first_send, seconds)):
         with learning(attempt, accepted.first_send, answer) as authorized:

@@ -9,7 +9,7 @@ from gunicorn.app.base import BaseApplication
 from fiscal_project.operations.copies import watch_before_forking
 
 # Most of a request's time is spent waiting for an authority, with no database connection held.
-THREADS = 64
+THREADS = 256
 
 
 class Server(BaseApplication):
