@@ -17,7 +17,9 @@ def routes():
 
     class Bare(APIView):
         def get(self, request, account, pk):
-            return Response({"account": Account.objects.get(pk=account).name, "ref": Reference.objects.get(pk=pk).value})
+            return Response(
+                {"account": Account.objects.get(pk=account).name, "ref": Reference.objects.get(pk=pk).value}
+            )
 
     return [path("<int:account>/<uuid:pk>", Bare.as_view())]
 

@@ -5,6 +5,7 @@ import os
 import random
 import sys
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -48,18 +49,32 @@ class Bench:
             ask_status(member.profile, "nfe")
         return members
 
-    def resident_megabytes(self):
-        """Of each of the demo's processes, by process id, with its command line."""
+    def processes(self):
+        """The demo's, by process id, with their command lines."""
         found = {}
         for folder in Path("/proc").glob("[0-9]*"):
-            try:
+            with suppress(OSError):
                 if os.getsid(int(folder.name)) == self.demo.process.pid:
-                    pages = int((folder / "statm").read_text().split()[1])
-                    command = (folder / "cmdline").read_text().replace("\0", " ")
-                    found[int(folder.name)] = (command, pages * os.sysconf("SC_PAGE_SIZE") / 2**20)
-            except OSError:
-                continue
+                    found[int(folder.name)] = (folder / "cmdline").read_text().replace("\0", " ")
         return found
+
+    def resident_megabytes(self):
+        """By process id, after its command line."""
+        page = os.sysconf("SC_PAGE_SIZE") / 2**20
+        return {
+            pid: (command, int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * page)
+            for pid, command in self.processes().items()
+        }
+
+    def simulator_clock(self):
+        """A function that answers the processor time that the simulator has used, in seconds."""
+        [pid] = [pid for pid, command in self.processes().items() if " simulator " in command]
+
+        def read():
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+        return read
 
 
 def main(workload, seed):

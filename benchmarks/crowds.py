@@ -113,7 +113,9 @@ def _queued_on_an_idle_system(bench, company):
 
         def arrivals(sent=sent):
             journal = bench.demo.simulator("GET", "/requests", params={"cnpj": company["cnpj"]})
-            return [each["at"] for each in journal if each["service"] == "authorization" and each["at"] > sent]
+            return [
+                each["at"] for each in journal if each["service"] == "authorization" and each["at"] > sent
+            ]
 
         times.append(wait_until(arrivals)[0] - sent)
     del times[0]  # the process's first note compiles the schema

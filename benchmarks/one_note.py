@@ -1,6 +1,6 @@
 """One client, a 5-item note, from the HTTP request to authorized and committed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from accounts.models import Profile
 from benchmarks.inputs import acbr_body, focus_body, native_body
@@ -26,25 +26,31 @@ def run(bench):
         SERVICE: lambda n: (native, "/v1/nfse", native_body(rng, shop, n), {"Idempotency-Key": f"key-{n}"}),
     }
 
-    times = defaultdict(Times)
+    times, simulated, simulator_clock = defaultdict(Times), Counter(), bench.simulator_clock()
     for round_ in range(WARM_UP + ROUNDS):
         if round_ == WARM_UP:
             times.clear()
+            simulated.clear()
         first = round_ * NOTES_A_ROUND + 1
         for number in range(first, first + 3):
             times["PyNFe"].measure(pynfe.issue, number)
         for name, request in requests.items():
+            simulated[name] -= simulator_clock()
             for number in range(first, first + NOTES_A_ROUND):
                 api, *arguments = request(number)
                 answer = times[name].measure(api.call, "POST", *arguments)
                 assert answer.get("status") in ("autorizado", "autorizada"), answer
+            simulated[name] += simulator_clock()
+
+    def labelled(name):
+        return f"One {name} (the simulator takes {duration(simulated[name] / (ROUNDS * NOTES_A_ROUND))})"
 
     peer, service = times.pop("PyNFe").median, times.pop(SERVICE)
     for name, each in times.items():
         yield Row(
-            f"One note, {name}", *each.cells(), f"PyNFe, {duration(peer)}", *at_least(peer / each.median, 12)
+            labelled(name), *each.cells(), f"PyNFe, {duration(peer)}", *at_least(peer / each.median, 12)
         )
     goods = times["Focus NF-e"].median
     yield Row(
-        f"One {SERVICE}", *service.cells(), "that Focus NF-e", *at_most(service.median / goods, 1, "{:.2f}x")
+        labelled(SERVICE), *service.cells(), "that Focus NF-e", *at_most(service.median / goods, 1, "{:.2f}x")
     )

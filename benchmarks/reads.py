@@ -53,10 +53,18 @@ def _requests(bench, bare):
 
     account = Company.objects.get(tax_id=shop["cnpj"]).account_id
     return {
-        BARE: (bare, {}, [("GET", f"/{account}/{pk}") for pk in Reference.objects.values_list("pk", flat=True)]),
+        BARE: (
+            bare,
+            {},
+            [("GET", f"/{account}/{pk}") for pk in Reference.objects.values_list("pk", flat=True)],
+        ),
         "Status query, Focus": (bench.demo, focus.headers, [("GET", f"/v2/nfce/r{n}") for n in numbers]),
         "Status query, ACBr": (bench.demo, acbr.headers, [("GET", f"/nfe/{each}") for each in notes]),
-        "Status query, native": (bench.demo, native.headers, [("GET", f"/v1/nfse/{each}") for each in invoices]),
+        "Status query, native": (
+            bench.demo,
+            native.headers,
+            [("GET", f"/v1/nfse/{each}") for each in invoices],
+        ),
         "Idempotent replay": (bench.demo, native.headers, posts),
         "Look-up of a stored key": (
             bench.demo,

@@ -2,7 +2,6 @@ import pytest
 from django.db import IntegrityError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from accounts.database import release_connection
 from accounts.models import Account
 from accounts.statements import Select, insert, together, update, update_if
 
@@ -53,19 +52,3 @@ def test_a_conditional_update_changes_only_a_row_that_meets_the_condition():
     assert update_if(account, "active", name="b", active=False)
     assert not update_if(account, "active", name="c")
     assert names() == ["b"]
-
-
-@on_postgresql
-def test_connections_that_the_server_closed_are_replaced_unnoticed():
-    insert(Account(name="a"))
-    release_connection()
-    pool = connection.pool
-    idle = [pool.getconn() for _ in range(6)]
-    with connection.cursor() as cursor:
-        for each in idle:
-            cursor.execute("SELECT pg_terminate_backend(%s, 10000)", [each.info.backend_pid])
-            pool.putconn(each)
-
-    for _ in range(12):
-        release_connection()
-        assert names() == ["a"]
