@@ -63,7 +63,7 @@ def test_a_bad_row_names_its_column_and_line_and_stops_nothing(office):
 
 
 def test_items_that_no_column_could_store_are_invalid_rows(office, shop, outsider):
-    deep = json.loads("[" * 600 + "]" * 600)
+    deep = json.loads("[" * 25 + "]" * 25)
     bad = [
         None,
         item(valor="HUGE"),

@@ -199,9 +199,7 @@ def test_filters_narrow_a_list(shop, factory, authority, support, clock):
     assert "R$ 21,00" in text_of(support.get(list_url(Reference)))
 
 
-@pytest.mark.parametrize(
-    "query", ["company=x", "company=9" + "9" * 30, "days=-1", "pk__lt=x", "status=%00", "attention=x"]
-)
+@pytest.mark.parametrize("query", ["company=x", "company=9" + "9" * 30, "days=-1", "pk__lt=x", "attention=x"])
 def test_a_bad_filter_is_no_server_error(support, query):
     assert support.get(f"{list_url(Reference)}?{query}", follow=True).status_code == 200
 

@@ -22,6 +22,8 @@ STRIDE = (
     1 if "FUZZ_EXAMPLES" in os.environ else 3
 )  # in the short run, each place gets one of the three values
 NUL, SURROGATE = "a\0b", "a\ud800b"
+# The first three must name the listener. The last two are read-only, and an edit may echo them unread.
+LEFT_ALONE = ("url", "host", "porta", "created_at", "updated_at")
 # Last, so that the other routes still find what these cancel or delete.
 IN_ORDER = sorted(OPERATIONS, key=lambda each: (ends_something(each[1]), "empresas" in each[1].path))
 
@@ -29,7 +31,10 @@ IN_ORDER = sorted(OPERATIONS, key=lambda each: (ends_something(each[1]), "empres
 def samples(tour):
     for dialect, operation in IN_ORDER:
         if tour.path(operation):
-            yield dialect, operation, tour.call(dialect, operation)
+            call = tour.call(dialect, operation)
+            if operation.route == "POST /v1/lotes":  # once issued, a row would count as existing, unread
+                call = replace(call, body=call.body | {"somente_validar": True})
+            yield dialect, operation, call
 
 
 def send(tour, dialect, operation, call, **headers):
@@ -41,9 +46,10 @@ def send(tour, dialect, operation, call, **headers):
 
 def with_each_value_replaced(operation, call, value):
     """(where, the call)"""
-    for name, known in operation.values_in(call.path).items():
+    known = operation.values_in(call.path)
+    for name in known:
         step = quote(value, safe="", errors="surrogatepass")
-        yield f"path {name}", replace(call, path=call.path.replace(known, step))
+        yield f"path {name}", replace(call, path=operation.path.format(**known | {name: step}))
     for name in (operation.query or {}).get("properties", ()):
         yield f"query {name}", replace(call, query=call.query | {name: value})
     for name, part in (call.form or {}).items():
@@ -53,7 +59,7 @@ def with_each_value_replaced(operation, call, value):
     if isinstance(call.body, dict):
         body = deepcopy(call.body)
         for container, key in list(slots(body)):
-            if not isinstance(kept := container[key], dict | list) and key not in ("url", "host", "porta"):
+            if not isinstance(kept := container[key], dict | list) and key not in LEFT_ALONE:
                 container[key] = value
                 yield f"body {key}", replace(call, body=deepcopy(body))
                 container[key] = kept

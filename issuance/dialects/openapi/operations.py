@@ -104,7 +104,7 @@ class Operation:
 
     def opened(self, path: str, query: Json, answer: Any) -> dict[Any, str]:
         """The address of each thing that a successful answer gives or lists, by its id."""
-        entries = [answer]
+        entries: Any = [answer]
         if self.method == "GET":
             entries = answer.get("dados", answer.get("data", [])) if isinstance(answer, dict) else answer
         names, addresses = PLACEHOLDER.findall(self.opens), {}
