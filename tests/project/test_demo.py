@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 import requests
+import urllib3
 from focusnfe.client import FocusNFe
 from focusnfe.models.nfse import NFSeRequest
 
@@ -101,6 +102,19 @@ def test_a_body_sent_in_chunks_is_read(demo):
         demo.focus(company, "POST", "/v2/nfe?ref=chunks", data=iter([body[:99], body[99:]])).status_code
         == 202
     )
+
+
+def test_an_upload_sent_in_chunks_may_be_larger_than_a_json_body(demo):
+    form = {
+        "empresa_id": demo.account["companies"][0]["id"],
+        "arquivo": ("scan.pdf", b"%PDF" + bytes(21 * 2**20)),
+    }
+    body, content_type = urllib3.encode_multipart_formdata(form)
+    headers = {"Authorization": f"Bearer {demo.account['api_key']}", "Content-Type": content_type}
+
+    answer = demo.http.post(f"{demo.url}/v1/recebidas/importacao", iter([body]), headers=headers).json()
+
+    assert [each["arquivo"] for each in answer["arquivos"]] == ["scan.pdf"]
 
 
 def signed_in(demo, language):
