@@ -33,7 +33,9 @@ def blocks(page):
 def shows(shown, actual):
     """The manual leaves out members and items, and writes `...` for text that varies."""
     if isinstance(shown, dict):
-        return isinstance(actual, dict) and all(key in actual and shows(shown[key], actual[key]) for key in shown)
+        return isinstance(actual, dict) and all(
+            key in actual and shows(shown[key], actual[key]) for key in shown
+        )
     if isinstance(shown, list) and shown:
         return isinstance(actual, list) and all(any(shows(item, each) for each in actual) for item in shown)
     if isinstance(shown, str) and isinstance(actual, str):

@@ -95,7 +95,9 @@ def demo(tmp_path_factory):
         settings = dict(started.environment)
         if "DATABASE_URL" in settings:  # PostgreSQL does not look for keys in DATA_DIR
             settings |= {f"{name}_FILE": data / name.lower() for name in ("SECRET_KEY", "ENCRYPTION_KEYS")}
-        line = shlex.join(["env", *(f"{name}={value}" for name, value in settings.items()), *carimbo()["args"]])
+        line = shlex.join(
+            ["env", *(f"{name}={value}" for name, value in settings.items()), *carimbo()["args"]]
+        )
         command.parent.mkdir(parents=True)
         command.write_text(f'#!/bin/sh\nexec {line} "$@"\n')
         command.chmod(0o700)
