@@ -82,6 +82,7 @@ class Terminal:
             if block.answer is None or shows(block.answer, json.loads(output)):
                 return True
             assert UNFINISHED.search(output), f"{block.text}\nshows {block.answer}\nand answers {output}"
+            return False
 
         wait_until(finished)
 
