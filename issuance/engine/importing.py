@@ -5,12 +5,15 @@ from dataclasses import asdict
 from django.db import transaction
 
 from accounts.models import Profile
+from issuance.authority.endpoints import home_authorizer
 from issuance.engine import history, numbers, states
 from issuance.engine.accepting import bind_reference, find_reference
 from issuance.engine.attempts import SVC_BY_EMISSION_TYPE
 from issuance.engine.import_files import NotImportable, OldEvent, OldNote
-from issuance.engine.issuers import home_of
+from issuance.engine.issuers import SEFIN
 from issuance.engine.refusals import ReferenceTaken
+from issuance.layouts import keys
+from issuance.layouts.drafts import Kind
 from issuance.models import Attempt, Document, Reference, Status
 
 JUMP_REASON = "Números anteriores a uma nota importada de outro sistema"
@@ -56,6 +59,14 @@ def _refuse_known(profile: Profile, note: OldNote) -> None:
         raise AlreadyImported(attempt.document.reference)
 
 
+def _authorizer_of(note: OldNote) -> str:
+    """By the key: the company's record may have no state yet, or another by now."""
+    if note.kind == Kind.NFSE:
+        return SEFIN
+    fields = keys.parse(note.key)
+    return SVC_BY_EMISSION_TYPE.get(note.emission_type) or home_authorizer(fields.state, int(fields.model))
+
+
 @transaction.atomic
 def _store(profile: Profile, dialect: str, reference: Reference | str, note: OldNote) -> Document:
     status = Status.DENIED if note.denied else Status.AUTHORIZED
@@ -72,7 +83,7 @@ def _store(profile: Profile, dialect: str, reference: Reference | str, note: Old
         document=document,
         profile=profile,
         realm=profile.realm,
-        authorizer=SVC_BY_EMISSION_TYPE.get(note.emission_type) or home_of(profile, note.kind),
+        authorizer=_authorizer_of(note),
         state=Attempt.State.DENIED if note.denied else Attempt.State.AUTHORIZED,
         number_from_caller=True,
         movable=False,

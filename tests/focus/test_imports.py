@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from accounts.models import Environment
+from accounts.models import Company, Environment
 from issuance.dialects.focus import import_zips, imports
 from issuance.engine.importing import import_note
 from issuance.models import Counter, Document, Jump, Reference
@@ -52,6 +52,19 @@ def test_an_imported_note_is_bound_and_lives_on(shop, focus, old, authority):
     assert focus.post("/v2/nfe/a1/carta_correcao", LETTER).json()["status"] == "autorizado"
     assert focus.delete("/v2/nfe/a1", JUSTIFICATION).json()["status"] == "cancelado"
     assert [row["number"] for row in authority.documents(shop, "cancelled")] == [40]
+
+
+def test_a_note_imported_before_the_company_has_an_address_is_cancelled_where_it_was_authorized(
+    shop, focus, old
+):
+    _, xml = old.issue(7)
+    company = Company.objects.filter(pk=shop.profile.company_id)
+    company.update(state="")
+    assert focus.post("/v2/nfe/importacao", xml, ref="a1").json()["status"] == "autorizado"
+    company.update(state="SP")
+
+    assert Document.objects.get(profile=shop.profile).attempt.authorizer == "SP"
+    assert focus.delete("/v2/nfe/a1", JUSTIFICATION).json()["status"] == "cancelado"
 
 
 @pytest.mark.parametrize(("route", "prefix"), [("nfce", "NFe"), ("nfsen", "NFS")])
