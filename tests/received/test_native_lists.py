@@ -72,15 +72,14 @@ def test_the_feed_misses_nothing_while_writers_commit_at_their_own_pace(inbox, p
             store(inbox.member.profile, [delivery])
             time.sleep(random.choice([0, 0, 0.04]))
 
-    writers = [in_thread(pool, write, each) for each in deliveries]
-    mirror, version, reads, last_read = {}, 0, 0, False
-    while not last_read:
-        last_read = all(writer.done() for writer in writers)
+    writers, mirror, version, last_read = [], {}, 0, False
+    while not last_read:  # writers start in waves, so that reads fall among them on any machine
+        writers += [in_thread(pool, write, each) for each in deliveries[len(writers) :][:8]]
+        last_read = len(writers) == len(deliveries) and all(writer.done() for writer in writers)
         page = inbox.read(apos_versao=version)
         mirror |= {row["chave"]: row for row in page["dados"]}
-        version, reads = page["ultima_versao"], reads + 1
+        version = page["ultima_versao"]
     assert [writer.result() for writer in writers] == [None] * 48
-    assert reads > 2
     assert mirror == {row["chave"]: row for row in inbox.read()["dados"]}
     assert [mirror[key]["situacao"] for key in keys] == ["autorizada"] * 24
 
