@@ -7,7 +7,7 @@ import sys
 
 # Each is a module with `run(bench)`, which yields rows. The second group takes too long to repeat on SQLite.
 ON_BOTH = ["one_note", "reads", "crowds"]
-ON_POSTGRESQL = ["sizes", "features", "million"]
+ON_POSTGRESQL = ["sizes", "features", "million", "draining", "many_streams", "zips", "sources"]
 
 
 def main():
