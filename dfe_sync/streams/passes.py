@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Min, Q
 from django.utils import timezone
 
+from accounts.statements import Select
 from dfe_sync.models import Pass, Stream
 from dfe_sync.streams import queue
 
@@ -29,6 +30,7 @@ class _Turn:
 _unwritten: list[_Turn] = []
 _lock = threading.Lock()
 _connections = USUAL_CONNECTIONS
+_latest = Select(lambda: Pass.objects.order_by("-pk")[:1])
 
 
 def connections() -> int:
@@ -46,7 +48,7 @@ def keep_figures() -> None:
     with _lock:
         turns = _unwritten.copy()
         _unwritten.clear()
-    latest = Pass.objects.order_by("pk").last()
+    latest = _latest()
     _connections = connections_after(latest)
     if turns:
         latest = _add(turns)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from accounts.alarms import raise_alarm, resolve_alarms
 from accounts.models import Profile
 from accounts.requests import storable
+from accounts.statements import Select
 from accounts.work.jobs import DOWNLOADS, Job
 from dfe_sync.documents import importer
 from dfe_sync.models import Origin, Piece, Service, Stream, Subscription
@@ -24,6 +25,7 @@ REFUSALS_TO_DROP_A_CURSOR = 6
 ALARM = "download_paused"
 
 _looked_at: datetime | None = None
+_last_changed = Select(lambda: Profile.objects.order_by("-updated_at").only("updated_at")[:1])
 
 
 def notice_changes(since: datetime | None = None) -> None:
@@ -155,7 +157,9 @@ def _give_backlog(subscription: Subscription) -> None:
 def _look_around() -> None:
     global _looked_at
     now = timezone.now()
-    notice_changes(_looked_at and min(_looked_at, now) - LATE_COMMITS)
+    since, latest = _looked_at and min(_looked_at, now) - LATE_COMMITS, _last_changed()
+    if latest and (since is None or latest.updated_at >= since):
+        notice_changes(since)
     _looked_at = now
     passes.keep_figures()
 

@@ -65,6 +65,7 @@ class WatchedSocket(ssl.SSLSocket):
 
 class WatchedConnection(HTTPSConnection):
     _answered_at = 0.0
+    _unsent: list[bytes] | None = None
 
     def _new_conn(self) -> socket:
         # Name resolution has no timeout of its own, and hangs just when a till's link is down.
@@ -72,6 +73,21 @@ class WatchedConnection(HTTPSConnection):
         connecting = executor.submit(super()._new_conn)
         executor.shutdown(wait=False)
         return connecting.result(current_exchange.get().seconds_left())
+
+    def request(self, *args: Any, **kwargs: Any) -> None:
+        """Head and body leave in one write, which wakes the server once."""
+        self._unsent = pieces = []
+        try:
+            super().request(*args, **kwargs)
+        finally:
+            self._unsent = None
+        self.send(b"".join(pieces))
+
+    def send(self, data: Any) -> None:
+        if self._unsent is None:
+            super().send(data)
+        else:
+            self._unsent.append(data)
 
     def getresponse(self) -> Any:
         response = super().getresponse()

@@ -128,7 +128,7 @@ def test_another_dialects_notes_and_references_stay_apart(api, shop):
     draft = read_note(note(shop), Kind.NFE, issuer_of(shop.profile))
     with transaction.atomic():
         accepted = accept(shop.profile, "focus", "a1", draft)
-    theirs = send(accepted, 10)
+    theirs = send(accepted)
     ours = api.issue(reference="a1")
     assert api.listed("/nfe") == [ours]
     assert api.get(f"/nfe/nfe_{theirs.pk.hex}").status_code == 404

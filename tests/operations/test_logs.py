@@ -28,8 +28,9 @@ urlpatterns = [path("link/<token>", failing_page)]
 
 
 @pytest.fixture
-def lines(caplog):
-    caplog.handler.setFormatter(JsonFormatter())
+def lines(caplog, monkeypatch):
+    # pytest's own report gets the same records, and cannot pass a lone surrogate between its processes.
+    monkeypatch.setattr(caplog.handler.formatter, "format", JsonFormatter().format)
     return lambda: [json.loads(line) for line in caplog.text.splitlines()]
 
 
