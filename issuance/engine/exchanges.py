@@ -21,6 +21,7 @@ from issuance.models.base import Message
 SEND, QUERY = Exchange.Operation.SEND, Exchange.Operation.QUERY
 # Sends that may have had an effect: still open, unanswered, or answered "I already have it".
 DOUBTFUL = ("", Verdict.UNKNOWN, Verdict.DUPLICATE, Verdict.UNLINKED)
+HOLDINGS = (Verdict.AUTHORIZED, Verdict.DENIED, Verdict.CANCELLED, Verdict.REGISTERED, Verdict.NUMBER_TAKEN)
 # How long an authority may still be working on a request that its sender has given up on.
 QUARANTINE = timedelta(seconds=30)
 # SEFAZ answers 656 once it has refused a note 30 times in an hour, or an event or voiding 20 times.
@@ -43,6 +44,10 @@ class Trail:
         self.all = list(Exchange.objects.filter(subject=message.pk).defer("response").order_by("pk"))
         self.last = self.all[-1] if self.all else None
         self.sends = [each for each in self.all if each.operation != QUERY]
+        for each in self.sends:
+            # An answer is kept even when applying it fails. It then says as much as "I already have it".
+            if each.verdict in HOLDINGS:
+                each.verdict = Verdict.DUPLICATE
         self.last_send = self.sends[-1] if self.sends else None
         self.doubtful = [each for each in self.sends if each.verdict in DOUBTFUL]
 

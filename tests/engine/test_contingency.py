@@ -9,7 +9,7 @@ from accounts.work.jobs import run_until_idle
 from issuance.authority.answers import Answer, Verdict
 from issuance.authority.sefaz import Sefaz
 from issuance.dialects.focus.notes import read_correction
-from issuance.engine import consulting, contingency, deadlines, dispatch, events, exchanges, health
+from issuance.engine import consulting, contingency, deadlines, dispatch, events, exchanges, health, states
 from issuance.engine.exchanges import Trail
 from issuance.engine.probes import ask_status
 from issuance.engine.refusals import ReferenceTaken
@@ -90,6 +90,21 @@ def test_an_unanswered_note_is_replaced_and_settled_when_home_returns(
 
     assert attempts_of(current(factory)) == [(1, 1, state), (2, 7, "authorized")]
     assert ledger(factory) == {1: number, 2: "held"}
+
+
+def test_a_note_whose_authorization_could_not_be_stored_never_goes_to_the_svc(
+    factory, authority, clock, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(states, "set_status", lambda *_: 1 / 0)
+        issue(factory)
+    authority.fault("home", "unavailable")
+    issue(factory, "sale2")
+    clock.run(minutes=3)
+    end_outage(authority, clock)
+
+    assert attempts_of(current(factory)) == [(1, 1, "authorized")]
+    assert_books_balance(authority, factory)
 
 
 def test_a_note_stays_home_while_the_svc_is_off(factory, authority, clock):

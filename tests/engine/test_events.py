@@ -4,7 +4,8 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from issuance.engine import consulting, dispatch, events, files, links
+from accounts.work.jobs import finish_running
+from issuance.engine import consulting, dispatch, events, files, links, states
 from issuance.engine.issuers import issuer_of, signer_of
 from issuance.engine.refusals import WrongState
 from issuance.layouts.nfe.events import seal_event
@@ -133,3 +134,18 @@ def test_accents_are_folded_only_for_the_states_that_need_it(cast, settings):
 
     assert b"Correcao do endereco" in bytes(folded.signed_xml)
     assert text.encode() in bytes(kept.signed_xml)
+
+
+def test_a_cancellation_that_could_not_be_stored_outweighs_a_rejected_resend(
+    shop, authority, clock, monkeypatch
+):
+    document = issue(shop)
+    with monkeypatch.context() as patch:
+        patch.setattr(states, "event_registered", lambda *_: 1 / 0)
+        dispatch.send_event(events.cancel(document, REASON), 0)
+        finish_running()
+    authority.fault("event", "reject", code=501)
+
+    clock.run(minutes=2)
+
+    assert current(shop).status == "cancelled"

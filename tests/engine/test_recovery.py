@@ -103,6 +103,20 @@ def test_a_failure_while_storing_the_outcome_keeps_the_answer_and_is_mended(
     assert_books_balance(authority, shop)
 
 
+def test_an_authorization_that_could_not_be_stored_outweighs_a_rejected_resend(
+    shop, authority, clock, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(states, "set_status", lambda *_: 1 / 0)
+        issue(shop)
+    authority.fault("authorization", "reject", code=778)
+
+    clock.run(minutes=2)
+
+    assert current(shop).status == "authorized"
+    assert_books_balance(authority, shop)
+
+
 def test_a_frozen_worker_that_wakes_has_its_answer_recorded_and_changes_nothing(shop, authority, clock):
     frozen = accept(shop)
     clock.run(seconds=20)
