@@ -1,10 +1,10 @@
-"""The official XSDs that nfelib ships, brought up to date in memory."""
+"""The official XSDs that nfelib ships, brought up to date."""
 
 import threading
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from lxml import etree
 
@@ -43,21 +43,17 @@ class Schema:
         """The first fault of the element, or None when it is valid."""
         with self._lock:
             if self._compiled is None:
-                parser = etree.XMLParser(resolve_entities=False, no_network=True)
-                parser.resolvers.add(_Patcher(self._patches))
-                self._compiled = etree.XMLSchema(etree.parse(str(nfelib_folder() / self._path), parser))
+                # Not through a resolver, which lxml may drop while another thread parses.
+                with TemporaryDirectory() as folder:
+                    entry = self._patched_copy(nfelib_folder() / self._path, Path(folder))
+                    self._compiled = etree.XMLSchema(file=str(entry))
             if self._compiled.validate(element):
                 return None
             return self._compiled.error_log[0].message.replace(f"{{{element.nsmap.get(None)}}}", "")
 
-
-class _Patcher(etree.Resolver):
-    def __init__(self, patches: Mapping[str, str]) -> None:
-        super().__init__()
-        self._patches = patches
-
-    def resolve(self, url: Any, public_id: Any, context: Any) -> Any:
-        source = Path(url).read_bytes()
+    def _patched_copy(self, original: Path, folder: Path) -> Path:
+        """Along with the files that it includes."""
+        source, copy = original.read_bytes(), folder / original.name
         for old, new in self._patches.items():
             source = source.replace(old.encode(), new.encode())
         root = etree.fromstring(source, etree.XMLParser(resolve_entities=False, no_network=True))
@@ -67,4 +63,8 @@ class _Patcher(etree.Resolver):
                     facet.set("value", pattern)
                 elif facet.tag == f"{XS}maxLength":
                     facet.set("value", length)
-        return self.resolve_string(etree.tostring(root), context, base_url=url)
+        copy.write_bytes(etree.tostring(root))
+        for included in root.iterfind("*[@schemaLocation]"):
+            if not (folder / included.attrib["schemaLocation"]).exists():
+                self._patched_copy(original.parent / included.attrib["schemaLocation"], folder)
+        return copy

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 from lxml import etree
 
@@ -30,7 +30,7 @@ def _nfelib() -> Path:
     return Path(str(distribution("nfelib").locate_file("nfelib")))
 
 
-class _Files(etree.Resolver):
+class _Files:
     """The files of one schema, with their patterns patched."""
 
     def __init__(self, entry: Path, schema_dir: Path | None, patches: Mapping[str, str]) -> None:
@@ -42,7 +42,6 @@ class _Files(etree.Resolver):
             self.folders[:0] = [*bundles[-1:], schema_dir]
         self.documents: dict[str, etree._Element] = {}
         self.parser = etree.XMLParser(resolve_entities=False, no_network=True)
-        self.parser.resolvers.add(self)
 
     def load(self, name: str) -> etree._Element:
         if name not in self.documents:
@@ -53,11 +52,16 @@ class _Files(etree.Resolver):
                 pattern.set("value", self.patches.get(pattern.attrib["value"], pattern.attrib["value"]))
             self.documents[name] = document
             for reference in document.iterchildren(f"{XS}include", f"{XS}import"):
-                self.load(Path(reference.attrib["schemaLocation"]).name)
+                reference.set("schemaLocation", Path(reference.attrib["schemaLocation"]).name)
+                self.load(reference.attrib["schemaLocation"])
         return self.documents[name]
 
-    def resolve(self, url: str, public_id: str, context: Any) -> Any:  # type: ignore[override]
-        return self.resolve_string(etree.tostring(self.documents[Path(url).name]), context, base_url=url)
+    def validator(self, name: str) -> etree.XMLSchema:
+        # From files: lxml's resolvers hang on a global, which another thread's parsing resets in mid-compilation.
+        with TemporaryDirectory() as folder:
+            for each, document in self.documents.items():
+                Path(folder, each).write_bytes(etree.tostring(document))
+            return etree.XMLSchema(file=str(Path(folder, name)))
 
 
 @dataclass
@@ -122,4 +126,4 @@ class Schema:
         own = [doc for doc in files.documents.values() if doc.get("targetNamespace", namespace) == namespace]
         compiler = Compiler(own, namespace)
         roots = {name: compiler.node(declaration) for name, declaration in compiler.elements.items()}
-        return _Compiled(Node("", "", children=roots), etree.XMLSchema(main), threading.Lock())
+        return _Compiled(Node("", "", children=roots), files.validator(entry.name), threading.Lock())
