@@ -11,7 +11,7 @@ from benchmarks.timing import Row, Times, at_least, at_most, duration
 from issuance.models import Document
 from tests.running_demo import wait_until
 
-STATES = ["SP", "PR", "AM", "RJ", "MT"]
+STATES = ["SP", "PR", "AM", "RJ", "MG"]
 COMPANIES, NOTES_EACH, SLOW_SECONDS = 100, 20, 0.5
 HANGING = "PR"
 PACE, PACED_SECONDS = 20, 30  # notes a second, a fifth of them for the state that hangs

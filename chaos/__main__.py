@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import django
+from django.core.management import call_command
 
 from chaos.installation import Installation
 
@@ -29,9 +30,9 @@ def main():
     finally:
         installation.kill()
     if not (any("DOUBLED" in each for each in failures) if options.sabotage else not failures):
-        sys.exit(
-            f"{'The sabotage went unnoticed' if options.sabotage else 'A promise was broken'}. Logs: {folder}"
-        )
+        call_command("backup", folder / "database")
+        verdict = "The sabotage went unnoticed" if options.sabotage else "A promise was broken"
+        sys.exit(f"{verdict}. Logs and database: {folder}")
     shutil.rmtree(folder)
 
 

@@ -117,7 +117,10 @@ class Clients:
 
     def mend_offline(self, sale):
         """What the shop does on hearing that a note in a customer's hands was rejected."""
-        self.call(sale, "POST", f"{_address(sale)}/correcao", _body(sale))
+        route = "correcao" if sale.dialect == "focus" else "correcao-offline"
+        response = self.call(sale, "POST", f"{_address(sale)}/{route}", _body(sale))
+        if not response.ok:
+            self.surprises.append(f"{sale.ref} could not be corrected: {response.text[:300]}")
 
 
 def _collection(sale):

@@ -15,7 +15,14 @@ from fiscal_project.demo.companies import SERVICE_DEFAULTS, TECHNICAL_CONTACT
 from fiscal_project.simulator.pki import CertificateAuthority
 from issuance.layouts import places
 
-CITIES = {"SP": "3550308", "PR": "4106902", "AM": "1302603", "RJ": "3304557", "MT": "5103403"}
+CITIES = {
+    "SP": "3550308",
+    "PR": "4106902",
+    "AM": "1302603",
+    "RJ": "3304557",
+    "MT": "5103403",
+    "MG": "3106200",
+}
 
 
 def new_cnpj(root=None, branch="0001"):

@@ -88,6 +88,10 @@ def body_for(path):
         for code, group in groups.items():
             if f"/{tax}/{group}/" in path:
                 item[f"{tax.lower()}_situacao_tributaria"] = code
+    if path.endswith("/modBC"):  # a mode says nothing without a base
+        item["icms_base_calculo"] = "1.00"
+    if path.endswith("/modBCST"):
+        item["icms_base_calculo_st"] = "1.00"
     if "/ISSQN/" in path:
         for name in ICMS_FIELDS:
             del item[name]
