@@ -1,4 +1,4 @@
-"""One company's backlog of full notes, from switching the stream on until the list has the last one."""
+"""A backlog of full notes, from switching the streams on until the lists have the last one."""
 
 import time
 
@@ -20,21 +20,27 @@ def parsing_seconds(parser, notes):
 
 
 def run(bench):
-    [company], api, parser = bench.companies(["SP"]), bench.native(), XmlParser()
-    keys = offer(bench, company.tax_id, NSUS)
+    for holders in (1, 10):
+        yield drain(bench, bench.companies(["SP"] * holders))
+
+
+def drain(bench, companies):
+    parser, each = XmlParser(), NSUS // len(companies)
+    keys = [key for company in companies for key in offer(bench, company.tax_id, each)]
     sample = list(originals(bench, bench.rng.sample(keys, PARSED)).values())
     parsing_seconds(parser, sample[:50])
     before = parsing_seconds(parser, sample)
 
-    start = time.perf_counter()
-    api.call("PATCH", f"/v1/companies/{company.id}", b'{"sincronizar_nfe": true}')
-    rate = NSUS / seconds_until(lambda: has_received(api, company, NSUS), start)
+    api, start = bench.native(), time.perf_counter()
+    for company in companies:
+        api.call("PATCH", f"/v1/companies/{company.id}", b'{"sincronizar_nfe": true}')
+    rate = NSUS / seconds_until(lambda: all(has_received(api, one, each) for one in companies), start)
 
     peer = 2 * PARSED / (before + parsing_seconds(parser, sample))
-    stored = Received.objects.filter(profile=company.profile, complete=True).values_list("key", flat=True)
-    assert sorted(stored) == sorted(keys)
-    yield Row(
-        f"Draining {NSUS:,} NSUs",
+    stored = Received.objects.filter(profile__in=[one.profile for one in companies], complete=True)
+    assert sorted(stored.values_list("key", flat=True)) == sorted(keys)
+    return Row(
+        f"Draining {NSUS:,} NSUs of {f'{len(companies)} companies' if companies[1:] else 'one company'}",
         f"{rate:,.0f}/s",
         "",
         f"nfelib parsing {PARSED} of them, {peer:,.0f}/s",

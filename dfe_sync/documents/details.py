@@ -1,6 +1,7 @@
 """What a transport system needs of a note, read from its XML on demand. Values are the XML's own text."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -113,8 +114,11 @@ def _service_invoice(content: Element) -> Details:
     )
 
 
-def _fields(group: Element | None) -> Fields:
-    return {} if group is None else {local_name(child): text(child) for child in group if text(child)}
+def _fields(elements: Iterable[Element] | None) -> Fields:
+    """Of a group's children, or of any elements, those that hold text."""
+    if elements is None:
+        return {}
+    return {local_name(each): value for each in elements if (raw := each.text) and (value := raw.strip())}
 
 
 def _parties(named: dict[Role, Element | None]) -> dict[str, Party]:
@@ -125,7 +129,7 @@ def _party(element: Element | None) -> Party | None:
     if element is None:
         return None
     # Each kind of party names its address group differently, and places have none.
-    fields = {local_name(leaf): text(leaf) for leaf in element.iter("{*}*") if text(leaf)}
+    fields = _fields(element.iter("{*}*"))
     address = ("xEnder", "xLgr", "nro", "xCpl", "xBairro", "cMun", "xMun", "UF", "CEP", "cPais", "xPais")
     return Party(
         tax_id=tax_id_of(element),

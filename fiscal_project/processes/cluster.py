@@ -46,13 +46,15 @@ def shift() -> None:
     end = time.monotonic() + SHIFT_SECONDS
     while (now := time.monotonic()) < end and not stopping.value:
         heartbeat.value = now
+        busy = any_room_made.is_set()
         any_room_made.clear()
         for job in jobs:
             if now >= next_poll[job] or job.made_room.is_set():
                 next_poll[job] = now + IDLE_POLL_SECONDS
                 job.made_room.clear()
                 _start_due(job)
-        time.sleep(BUSY_POLL_SECONDS)  # so that a busy queue is claimed in batches
+        if busy:  # so that its rows are claimed in batches
+            time.sleep(max(now + BUSY_POLL_SECONDS - time.monotonic(), 0))
         any_room_made.wait(min(next_poll.values()) - time.monotonic())
     heartbeat.value = time.monotonic() - MISSED_SECONDS
     if stopping.value:

@@ -29,18 +29,19 @@ def scope_of(dialect: str, profile: Profile) -> str:
     return f"{dialect}:{profile.company.account_id if dialect == Dialect.ACBR else profile.pk}"
 
 
-def references() -> QuerySet[Reference]:
-    """With the current document and attempt, less their XML."""
+def references(*, with_xml: bool = False) -> QuerySet[Reference]:
+    """With the current document and attempt."""
     return Reference.objects.select_related("document__attempt").defer(
-        *(f"document__attempt__{name}" for name in HEAVY)
+        *(f"document__attempt__{name}" for name in HEAVY if not (with_xml and name == "signed_xml"))
     )
 
 
 _by_value = Select(lambda scope, value: references().filter(scope=scope, value=value))
+_by_value_with_xml = Select(lambda scope, value: references(with_xml=True).filter(scope=scope, value=value))
 
 
-def find_reference(dialect: str, profile: Profile, value: str) -> Reference | None:
-    reference = _by_value(scope_of(dialect, profile), value)
+def find_reference(dialect: str, profile: Profile, value: str, *, with_xml: bool = False) -> Reference | None:
+    reference = (_by_value_with_xml if with_xml else _by_value)(scope_of(dialect, profile), value)
     if reference:
         document = reference.document
         document.reference, document.attempt.document = reference, document

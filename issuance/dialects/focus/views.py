@@ -20,6 +20,7 @@ from issuance.dialects.focus.errors import FocusError
 from issuance.dialects.views import DialectView, UnreadableBody
 from issuance.engine.accepting import find_reference
 from issuance.layouts import tax_ids
+from issuance.layouts.drafts import Kind
 from issuance.models import Dialect, Document, Reference
 from issuance.models.base import KINDS
 
@@ -128,7 +129,8 @@ class ReferenceView(FocusView):
     def look_up(self, ref: str) -> Reference | None:
         self.reference_value = ref
         check_ref(ref, self.credential.account)
-        self.reference = found = find_reference(Dialect.FOCUS, self.profile, ref)
+        shows_qr_code = self.kind == Kind.NFCE
+        self.reference = found = find_reference(Dialect.FOCUS, self.profile, ref, with_xml=shows_qr_code)
         if found and found.kind != self.kind:
             raise errors.invalid("ref", f"A referência já pertence a uma {dict(KINDS)[found.kind]}.")
         return found

@@ -60,6 +60,14 @@ class LinearPaging(xFPDF):
         self._splitting, self._window = False, len(fitting) + 2
         return fitting, products[len(fitting) :]
 
+    def _split_text_lines(self, text: str, width: float) -> list[str]:
+        """The newer layout wraps each cell's text to measure it, and again to draw it."""
+        wrapped = vars(self).setdefault("_wrapped", {})
+        key = (text, width, self.font_family, self.font_style, self.font_size_pt, self.c_margin)
+        if key not in wrapped:
+            wrapped[key] = super()._split_text_lines(text, width)
+        return list(wrapped[key])
+
     @contextmanager
     def table(self, **settings: Any) -> Iterator[Table]:
         table = _ItemTable(self, **settings)
