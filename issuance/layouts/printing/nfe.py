@@ -60,13 +60,9 @@ class LinearPaging(xFPDF):
         self._splitting, self._window = False, len(fitting) + 2
         return fitting, products[len(fitting) :]
 
-    def _split_text_lines(self, text: str, width: float) -> list[str]:
-        """The newer layout wraps each cell's text to measure it, and again to draw it."""
-        wrapped = vars(self).setdefault("_wrapped", {})
-        key = (text, width, self.font_family, self.font_style, self.font_size_pt, self.c_margin)
-        if key not in wrapped:
-            wrapped[key] = super()._split_text_lines(text, width)
-        return list(wrapped[key])
+    def cell(self, *args: Any, **settings: Any) -> Any:
+        """A row's height is known before its text is drawn."""
+        return None if self._splitting else super().cell(*args, **settings)
 
     @contextmanager
     def table(self, **settings: Any) -> Iterator[Table]:
