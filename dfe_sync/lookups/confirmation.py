@@ -87,7 +87,7 @@ def _ask_sefaz(profile: Profile, record: Received, last_try: bool) -> list[Incom
         raise TooSoon(until)
     answer = links.ask(profile, profile.realm, record.kind, authorizer, lambda sefaz: sefaz.query(key))
     if answer.verdict == Verdict.BLOCKED:
-        health.observe(sender, "query", answer)
+        health.block(sender, "query")
     absent = answer.verdict == Verdict.NUMBER_TAKEN or (answer.verdict == Verdict.NOT_FOUND and last_try)
     if answer.verdict not in SITUATIONS and not absent:
         return []

@@ -1,11 +1,14 @@
 """Requests to an authority: recorded before they leave, and read back to decide what comes next."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.db import DatabaseError
 from django.utils import timezone
 
 from accounts.alarms import raise_alarm, resolve_alarms
@@ -35,6 +38,8 @@ REFUSED_CERTIFICATE_RETRY = timedelta(minutes=10)
 # Giving up on a query costs nothing but another, and a note cannot change route while it waits for one.
 QUERY_TIMEOUT = 15
 LONGEST_MESSAGE = 4000
+
+logger = logging.getLogger(__name__)
 
 
 class Trail:
@@ -176,17 +181,28 @@ def recorded(message: Message, exchange: Exchange, answer: Answer, key: str = ""
     """The answer is recorded even if the block fails, and whether or not the lease is still held."""
     try:
         with together():
-            _close(exchange, answer)
+            _close(message, exchange, answer)
             yield
     except Exception:
-        _close(exchange, answer)
+        if exchange.operation == QUERY and answer.verdict in HOLDINGS:
+            # The events that it lists were not stored, so it must not pass for a listing without them.
+            answer = replace(answer, verdict=Verdict.DUPLICATE)
+        _close(message, exchange, answer)
         raise
+    try:
+        _follow_up(message, exchange, answer, key)
+    except DatabaseError:  # the outcome is committed, and a caller may be waiting for it
+        logger.exception("The follow-up to exchange %s failed", exchange.pk)
+
+
+def _follow_up(message: Message, exchange: Exchange, answer: Answer, key: str) -> None:
+    """What a later answer can make up for."""
     if exchange.operation == QUERY and answer.verdict == Verdict.UNSENT:
         budgets.refund(budgets.key_subject(message.realm, key))
     if message.tries and answer.verdict in links.PROOFS:
         resolve_alarms(message.profile_id, "certificate")
     links.note_proof(message.profile, message.realm, answer)
-    health.observe(message, service_of(message, exchange.operation), answer)
+    health.observe(message, answer)
 
 
 def words_of(said: Answer | Exchange) -> dict[str, Any]:
@@ -207,7 +223,9 @@ def receipt_of(answer: Answer) -> dict[str, Any]:
     }
 
 
-def _close(exchange: Exchange, answer: Answer) -> None:
+def _close(message: Message, exchange: Exchange, answer: Answer) -> None:
+    if answer.verdict == Verdict.BLOCKED:
+        health.block(message, service_of(message, exchange.operation))
     update(
         exchange,
         finished_at=timezone.now(),

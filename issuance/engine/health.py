@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models import F, Q, Value
 from django.utils import timezone
 
@@ -127,14 +128,10 @@ def _request_probe(row: Health) -> None:
     refresh()
 
 
-def observe(message: Message, service: str, answer: Answer) -> None:
+def observe(message: Message, answer: Answer) -> None:
     """Learn from an answer. A failure is only a suspicion: the status service confirms an outage."""
     profile, where = message.profile, (message.realm, message.authorizer, message.kind)
-    if answer.verdict == Verdict.BLOCKED:
-        until = timezone.now() + BLOCK
-        Block.objects.update_or_create(subject=_block_subject(message, service), defaults={"until": until})
-        refresh()
-    elif message.authorizer.startswith("SVC"):
+    if message.authorizer.startswith("SVC"):
         row = known(*where, profile.company.state)
         if row and answer.verdict == Verdict.SVC_OFF:
             set_available(row, False, answer.message)
@@ -151,6 +148,12 @@ def observe(message: Message, service: str, answer: Answer) -> None:
 def suspect(message: Message, why: str) -> None:
     where = (message.realm, message.authorizer, message.kind)
     _request_probe(update(*where, failures=F("failures") + 1, message=why, witness=message.profile))
+
+
+def block(message: Message, service: str) -> None:
+    until = timezone.now() + BLOCK
+    Block.objects.update_or_create(subject=_block_subject(message, service), defaults={"until": until})
+    transaction.on_commit(refresh)
 
 
 def _block_subject(message: Message, service: str) -> str:

@@ -71,6 +71,16 @@ def test_confirmations_keep_to_their_budget(feeds, shop, outsider, clock, monkey
     assert records(shop).filter(trust="confirmed").count() == 4
 
 
+def test_a_656_pauses_confirmations(shop, note, authority, clock):
+    authority.fault("query", "reject", code=656, count=1)
+    upload(shop, note)
+
+    clock.run(minutes=60)
+    assert records(shop).get().trust == "unconfirmed"
+    clock.run(minutes=10)
+    assert records(shop).get().trust == "confirmed"
+
+
 def test_a_service_invoice_is_confirmed_by_the_national_system(feeds, shop, clock):
     [key] = feeds.offer(shop, 1, "recipient", kind="nfse")
     upload(shop, feeds.xml(key))

@@ -149,3 +149,21 @@ def test_a_cancellation_that_could_not_be_stored_outweighs_a_rejected_resend(
     clock.run(minutes=2)
 
     assert current(shop).status == "cancelled"
+
+
+def test_a_listing_that_could_not_be_stored_does_not_reject_the_cancellation_in_it(
+    shop, authority, clock, monkeypatch
+):
+    document = issue(shop)
+    authority.fault("event", "lose_reply", count=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(states, "event_registered", lambda *_: 1 / 0)
+        dispatch.send_event(events.cancel(document, REASON), 0)
+        finish_running()
+        authority.fault("event", "reject", code=501)
+        clock.run(seconds=50)
+
+    clock.run(minutes=20)
+
+    assert current(shop).status == "cancelled"
+    assert [event.state for event in Event.objects.all()] == ["registered"]

@@ -3,7 +3,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from accounts.companies.certificates import install_certificate, read_certificate
@@ -11,7 +11,7 @@ from accounts.models import Alarm, Profile
 from accounts.work.jobs import run_until_idle
 from fiscal_project.simulator.pki import CertificateAuthority
 from issuance.authority.sefaz import Sefaz
-from issuance.engine import budgets, consulting, dispatch, events, files, health, states, voidings
+from issuance.engine import budgets, consulting, dispatch, events, files, health, links, states, voidings
 from issuance.engine.refusals import TooSoon
 from issuance.engine.transmission import ask, transmit
 from issuance.models import Attempt, Document, Exchange, HistoryEntry, Reference
@@ -291,6 +291,31 @@ def test_656_pauses_that_service_for_that_company_for_over_an_hour(shop, outside
 
     assert_books_balance(authority, shop)
     assert len(authority.documents(shop)) == 2
+
+
+def lose_the_database(*_):
+    raise OperationalError
+
+
+@pytest.mark.parametrize("step", [(states, "learn"), (links, "note_proof")], ids=["applying", "afterwards"])
+def test_a_656_is_obeyed_though_the_database_fails_around_it(shop, authority, clock, monkeypatch, step):
+    authority.fault("authorization", "reject", code=656, count=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(*step, lose_the_database)
+        attempt = issue(shop).attempt
+
+    clock.run(minutes=5)
+
+    assert [each.code for each in Exchange.objects.filter(subject=attempt.pk)] == ["656"]
+
+
+def test_a_failure_after_the_commit_does_not_take_the_outcome_from_its_caller(shop, monkeypatch):
+    monkeypatch.setattr(links, "note_proof", lose_the_database)
+
+    with dispatch.outcome(accept(shop), 60) as document:
+        assert document.status == "authorized"
+
+    assert current(shop).status == "authorized"
 
 
 def test_work_held_up_by_an_expired_certificate_resumes_when_it_is_renewed(cast, shop, authority, clock):
