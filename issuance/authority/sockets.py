@@ -76,7 +76,8 @@ class WatchedConnection(HTTPSConnection):
 
     def request(self, *args: Any, **kwargs: Any) -> None:
         """Head and body leave in one write, which wakes the server once."""
-        self._unsent = pieces = []
+        pieces: list[bytes] = []
+        self._unsent = pieces
         try:
             super().request(*args, **kwargs)
         finally:

@@ -121,6 +121,8 @@ class DialectView(APIView):
     # Set for a browser, which the browsable API serves.
     visit: Visit | None = None
     only_forms = False
+    # Set once a note is committed: the answer if anything fails later. An error would have the caller issue again.
+    standby: Response | None = None
     _traced = False
 
     def authenticate(self, request: Request) -> Credential | None:
@@ -193,6 +195,9 @@ class DialectView(APIView):
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, Answered):
             return exc.response  # type: ignore[return-value]
+        if self.standby is not None:
+            logger.error("%s failed after its commit", request_id.get(), exc_info=exc)
+            return self.standby
         response = self.error_response(exc)
         if response is None:
             logger.error("%s %s failed", self.request.method, request_id.get(), exc_info=exc)

@@ -60,7 +60,8 @@ def reroute(attempt: Attempt, trail: Trail) -> Attempt | None:
     struggling = attempt.tries >= PATIENCE
     if attempt.emission_type == 1:
         # 204 says that the home authorizer has the note: a replacement would certainly double it.
-        wanted = (home_is_down or struggling) and not trail.last_send_was(Verdict.DUPLICATE)
+        held = trail.last_send_was(Verdict.DUPLICATE) or trail.last_query_said(Verdict.DUPLICATE)
+        wanted = (home_is_down or struggling) and not held
         route = (
             _svc_route(profile, realm) if wanted and attempt.document.attempt_count < MOST_ATTEMPTS else None
         )

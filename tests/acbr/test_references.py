@@ -1,6 +1,7 @@
 import pytest
 
 from accounts.models import RefusedRequest
+from issuance.engine import states
 from issuance.models import Document, HistoryEntry, Number, Reference
 from tests.acbr.client import Acbr, answered, note, refused
 from tests.calling import at_once
@@ -14,6 +15,19 @@ def test_without_a_reference_each_post_is_a_new_document(api, shop, authority):
     assert first["referencia"] is second["referencia"] is None
     assert [each["referencia"] for each in api.listed("/nfe")] == [None, None]
     assert len(authority.documents(shop)) == 2
+
+
+def test_a_failure_after_the_commit_answers_the_pending_note_and_not_an_error(
+    api, shop, authority, clock, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(states, "set_status", lambda *_: 1 / 0)
+        pending = api.issue()
+    clock.run(minutes=1)
+
+    assert pending["status"] == "pendente"
+    assert answered(api.get(f"/nfe/{pending['id']}"))["status"] == "autorizado"
+    assert len(authority.documents(shop)) == 1
 
 
 @pytest.mark.parametrize("reference", ["x" * 51, "~auto:1", "", "  ", "a\0b", "\ud800", 12, ["a"]], ids=ascii)

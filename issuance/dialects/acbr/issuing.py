@@ -65,7 +65,10 @@ class IssueView(IssuingView):
         outcome = despite_races(lambda: self._find_or_accept(envelope))
         if not isinstance(outcome, Accepted):
             return Response(answers.describe_document(outcome))
-        self.reference = outcome.document.reference
+        self.reference, self.standby = (
+            outcome.document.reference,
+            Response(answers.describe_document(outcome.document)),
+        )
         seconds = dispatch.TILL_SECONDS if self.kind == Kind.NFCE else WAIT_SECONDS
         with dispatch.outcome(outcome, seconds) as document:
             return self.traced(Response(answers.describe_document(document)))

@@ -69,6 +69,7 @@ class Issue(ReferenceView):
         if queued:
             dispatch.send(accepted)
             return queued
+        self.standby = self._answer(accepted.document)
         with dispatch.outcome(accepted, seconds) as document:
             return self._answer(document)
 

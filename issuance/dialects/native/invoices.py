@@ -50,7 +50,7 @@ class InvoiceView(NativeView):
 
     def transmit(self, accepted: Accepted, pending: Response) -> Response:
         """`pending` is the answer made before the commit; from here on another thread changes the document."""
-        self.reference = accepted.document.reference
+        self.reference, self.standby = accepted.document.reference, pending
         if seconds := self.wait():
             with dispatch.outcome(accepted, seconds) as document:
                 return self.traced(outcome(document))
