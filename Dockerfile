@@ -1,5 +1,5 @@
 # Never built or run by the project's tests.
-FROM python:3.12-slim-trixie
+FROM python:3.15-slim-trixie
 
 # pg_dump and pg_restore, for `carimbo backup` and `carimbo restore`.
 RUN apt-get update \

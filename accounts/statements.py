@@ -7,15 +7,13 @@ functions keep its models, fields and conversions, and skip only the composing. 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.models import QuerySet
 from django.db.models.query import get_related_populators
 from psycopg import RawCursor
-
-Row = TypeVar("Row", bound=models.Model)
 
 
 @cache
@@ -49,7 +47,7 @@ class _Slot(models.Expression):
         return "%s", [self]
 
 
-class Select(Generic[Row]):
+class Select[Row: models.Model]:
     """`Select(lambda code: Model.objects.filter(code=code))` is then called with the code.
 
     Arguments are text, integers or UUIDs, each compared with a column.
@@ -70,7 +68,7 @@ class Select(Generic[Row]):
             compiler,
             compiler.get_converters([column[0] for column in compiler.select]),
             [compiler.select[index][0].target.attname for index in own],
-            get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS),  # type: ignore[call-arg]
+            get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS, models.FETCH_ONE),
         )
 
     def __call__(self, *arguments: Any) -> Row | None:
@@ -174,7 +172,7 @@ def _insert_sql(model: type[models.Model]) -> tuple[str, list[Any]]:
     return f'INSERT INTO "{meta.db_table}" ({columns}) VALUES ({slots}) RETURNING "{meta.pk.column}"', fields
 
 
-def insert(row: Row) -> Row:
+def insert[Row: models.Model](row: Row) -> Row:
     sql, fields = _insert_sql(type(row))
     database = connections[DEFAULT_DB_ALIAS]
     values = [field.get_db_prep_save(field.pre_save(row, True), database) for field in fields]

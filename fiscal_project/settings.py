@@ -44,6 +44,24 @@ def networks(name: str) -> list[IPv4Network | IPv6Network]:
         raise ImproperlyConfigured(f"{name} must list addresses or networks: {error}.") from None
 
 
+def mailer(url: dict[str, Any]) -> dict[str, Any]:
+    """django-environ still answers in the EMAIL_* settings that MAILERS replaced."""
+    backend, options = url["EMAIL_BACKEND"], {}
+    if ".filebased." in backend:
+        backend, options = "accounts.outbox.mail_folder.FolderBackend", {"folder": url["EMAIL_FILE_PATH"]}
+    elif ".smtp." in backend:
+        options = {
+            "host": url["EMAIL_HOST"],
+            "port": url["EMAIL_PORT"],
+            "username": url["EMAIL_HOST_USER"],
+            "password": url["EMAIL_HOST_PASSWORD"],
+            "use_tls": url.get("EMAIL_USE_TLS"),
+            "use_ssl": url.get("EMAIL_USE_SSL"),
+            "timeout": 30,
+        }
+    return {"BACKEND": backend, "OPTIONS": options}
+
+
 # Storage
 
 DATA_DIR = Path(env.str("DATA_DIR", "data")).resolve()
@@ -76,7 +94,6 @@ elif database["ENGINE"] == "django.db.backends.postgresql":
 else:
     raise ImproperlyConfigured("DATABASE_URL must name PostgreSQL or SQLite.")
 DATABASES = {"default": database}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Security
 
@@ -151,8 +168,7 @@ RATE_LIMIT: int = positive("RATE_LIMIT", 60_000)
 
 # Mail
 
-vars().update(env.email_url("EMAIL_URL", default="smtp://localhost:25"))
-EMAIL_TIMEOUT = 30
+MAILERS = {"default": mailer(env.email_url("EMAIL_URL", default="smtp://localhost:25"))}
 DEFAULT_FROM_EMAIL: str = env.str("EMAIL_FROM", "carimbo@localhost")
 
 # Watching

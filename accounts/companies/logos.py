@@ -36,5 +36,5 @@ def _content_type(content: bytes) -> str:
             return "image/png" if image.format == "PNG" else "image/jpeg"
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         raise ValidationError(_("The logo must be a whole PNG or JPEG image."), "unreadable") from None

@@ -51,7 +51,7 @@ class UploadForm(SectionedForm):
     def _kept_upload(self) -> Upload | None:
         try:
             opened = self._cipher.decrypt(self.data.get(self.add_prefix("kept"), "").encode(), KEPT_SECONDS)
-        except (InvalidToken, ValueError):
+        except InvalidToken, ValueError:
             return None
         name, _separator, content = opened.partition(b"\0")
         return Upload(name.decode(), content)

@@ -16,7 +16,7 @@ KEPT_FOR = timedelta(days=30)
 
 
 class IdempotencyRecords(models.QuerySet["IdempotencyRecord"]):
-    def with_counts(self) -> "IdempotencyRecords":
+    def with_counts(self) -> IdempotencyRecords:
         return self.annotate(
             replays=Count("repeats", filter=Q(repeats__conflict=False)),
             conflicts=Count("repeats", filter=Q(repeats__conflict=True)),

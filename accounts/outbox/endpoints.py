@@ -50,7 +50,7 @@ def check_url(url: str) -> None:
         if len(url) > LONGEST_URL or not url.isprintable() or not target.host or target.port == 0:
             raise invalid
         address_guard.check_host(host_of(target))
-    except (ValidationError, ValueError):
+    except ValidationError, ValueError:
         raise invalid from None
     except address_guard.AddressRefused as refusal:
         raise ValidationError(str(refusal), "private") from None

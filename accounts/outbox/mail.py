@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.mail import EmailMessage, get_connection
+from django.core.mail import EmailMessage, mailers
 from django.core.validators import EmailValidator
 from django.db import transaction
 from django.db.models import Q
@@ -28,9 +28,6 @@ MOST_RECIPIENTS = 10
 ALARMS = "alarms"  # the subject of the operators' own mail
 # Without quoted names, address literals and encoded words, which mail programs read each in its own way.
 PLAIN_ADDRESS = re.compile(r"(?!.*=\?)[!#-?A-~]{1,64}@[\w.-]{1,189}")
-REPLACED_BACKENDS = {
-    "django.core.mail.backends.filebased.EmailBackend": "accounts.outbox.mail_folder.FolderBackend"
-}
 
 
 class Attachment(NamedTuple):
@@ -49,7 +46,7 @@ def is_address(text: object) -> bool:
     try:
         EmailValidator(allowlist=[])(text)
         text.rpartition("@")[2].encode("idna")
-    except (ValidationError, UnicodeError):
+    except ValidationError, UnicodeError:
         return False
     return True
 
@@ -152,7 +149,7 @@ def _compose(mail: Mail) -> EmailMessage:
 def _send_to_each(mail: Mail, message: EmailMessage) -> str:
     """An envelope for each address, since a server that takes one of several hides the rest's refusals."""
     error = ""
-    server = get_connection(REPLACED_BACKENDS.get(settings.EMAIL_BACKEND))
+    server = mailers.default
     try:
         for address in [each for each in mail.recipients if each not in mail.outcomes]:
             release_connection()

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache, cached_property
 from importlib import import_module
-from typing import Any, Generic
+from typing import Any
 
 from django.db import DatabaseError, close_old_connections
 from django.db.models import Q, QuerySet
@@ -20,7 +20,7 @@ from django.utils.module_loading import import_string
 
 from accounts import tracing
 from accounts.statements import Select
-from accounts.work.leases import LeaseLost, Row, claim, holding
+from accounts.work.leases import Leased, LeaseLost, claim, holding
 
 ISSUANCE, DOWNLOADS = QUEUES = ("issuance", "downloads")
 APPS = ("accounts", "issuance", "dfe_sync")
@@ -46,7 +46,7 @@ class Sweep:
 
 
 @dataclass(eq=False)
-class Job(Generic[Row]):
+class Job[Row: Leased]:
     """Due rows of one model, worked on by a bounded number of threads."""
 
     rows: Callable[[], QuerySet[Row]]

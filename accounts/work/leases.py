@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID, uuid4
 
 from django.db import DatabaseError, close_old_connections, models
@@ -58,10 +58,7 @@ class Leased(models.Model):
         self.save_held(due_at=due_at, lease_token=None, **changes)
 
 
-Row = TypeVar("Row", bound=Leased)
-
-
-def claim(rows: QuerySet[Row], pks: Iterable[Any], *, early: bool = False) -> list[Row]:
+def claim[Row: Leased](rows: QuerySet[Row], pks: Iterable[Any], *, early: bool = False) -> list[Row]:
     """Those that are due and that nobody else got first; with `early`, also the resting ones."""
     now, token, pks = timezone.now(), uuid4(), list(pks)
     free = Q(due_at__lte=now) | Q(lease_token=None, due_at__isnull=False) if early else Q(due_at__lte=now)
@@ -70,7 +67,7 @@ def claim(rows: QuerySet[Row], pks: Iterable[Any], *, early: bool = False) -> li
     return list(rows.filter(pk__in=pks, lease_token=token))
 
 
-def hasten(rows: QuerySet[Row]) -> int:
+def hasten[Row: Leased](rows: QuerySet[Row]) -> int:
     """Make resting rows due now."""
     now = timezone.now()
     return rows.filter(lease_token=None, due_at__gt=now).update(due_at=now)

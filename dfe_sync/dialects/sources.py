@@ -246,7 +246,7 @@ class Uploads(NativeView):
                     f"O corpo da requisição passa de {LARGEST_FILE // 2**20} MB. Divida o ZIP."
                 )
             fields, files = request.parse_file_upload(request.META, request)
-        except (MultiPartParserError, SuspiciousOperation, ValueError):
+        except MultiPartParserError, SuspiciousOperation, ValueError:
             raise UnreadableBody("O formulário não pôde ser lido, ou tem mais de 100 arquivos.") from None
         parts = {name: [Upload(str(each.name), each.read()) for each in sent] for name, sent in files.lists()}
         return {**parts, **fields.dict()}

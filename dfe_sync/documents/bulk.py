@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
 
 from accounts.ids import new_id
-
-Row = TypeVar("Row", bound=models.Model)
 
 # SQLite has no such types, so their fields convert them.
 _CONVERTED = (models.UUIDField, models.DateTimeField, models.DecimalField)
@@ -31,7 +29,7 @@ def _blank(model: type[models.Model]) -> dict[str, Any]:
     }
 
 
-def build(model: type[Row], **columns: Any) -> Row:
+def build[Row: models.Model](model: type[Row], **columns: Any) -> Row:
     """Much faster than keyword arguments. Give every column whose default is computed."""
     return model(*(_blank(model) | columns).values())
 

@@ -42,7 +42,8 @@ CREDENTIAL = re.compile(
 
 def scrubbed(text: str) -> str:
     csrts = [each.partition(":")[2] for states in settings.CSRT.values() for each in states.values()]
-    passwords = [settings.DATABASES["default"].get("PASSWORD"), settings.EMAIL_HOST_PASSWORD]
+    mail_options = settings.MAILERS["default"].get("OPTIONS", {})
+    passwords = [settings.DATABASES["default"].get("PASSWORD"), mail_options.get("password")]
     for secret in (
         settings.SECRET_KEY,
         *settings.ENCRYPTION_KEYS,

@@ -76,7 +76,7 @@ class Supervisor:
         self.running: list[Running] = []
         self.stopping = False
 
-    def __enter__(self) -> "Supervisor":
+    def __enter__(self) -> Supervisor:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: setattr(self, "stopping", True))
         return self

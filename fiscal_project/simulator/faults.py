@@ -28,7 +28,7 @@ class Fault:
     authorizer: str | None = None
 
     @classmethod
-    def read(cls, data: dict[str, Any]) -> "Fault":
+    def read(cls, data: dict[str, Any]) -> Fault:
         fault = cls(
             arguments.choice(data.get("service"), "service", SERVICES),
             arguments.choice(data.get("fault"), "fault", KINDS),

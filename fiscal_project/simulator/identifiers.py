@@ -48,7 +48,7 @@ class KeyParts:
     random: str  # cNF
 
     @classmethod
-    def of(cls, key: str) -> "KeyParts":
+    def of(cls, key: str) -> KeyParts:
         series = int(key[22:25])
         issuer = key[9:20] if 910 <= series <= 969 and key[6:9] == "000" else key[6:20]
         return cls(key[:2], key[2:6], issuer, key[20:22], series, int(key[25:34]), key[34], key[35:43])

@@ -65,7 +65,7 @@ class Identity:
     certificate: x509.Certificate
 
     @classmethod
-    def load(cls, path: Path) -> "Identity":
+    def load(cls, path: Path) -> Identity:
         pem = path.read_bytes()
         key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)
         assert isinstance(key, rsa.RSAPrivateKey)
@@ -173,7 +173,7 @@ class CertificateAuthority:
     def _issued(self, certificate: x509.Certificate) -> bool:
         try:
             certificate.verify_directly_issued_by(self.intermediate.certificate)
-        except (InvalidSignature, TypeError, ValueError):
+        except InvalidSignature, TypeError, ValueError:
             return False
         return True
 

@@ -35,7 +35,7 @@ def signed_by(holder: Holder, data: bytes, signature: str) -> bool:
         return False
     try:
         key.verify(base64.b64decode(signature), data, padding.PKCS1v15(), hashes.SHA1())
-    except (InvalidSignature, ValueError):
+    except InvalidSignature, ValueError:
         return False
     return True
 

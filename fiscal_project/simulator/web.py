@@ -102,7 +102,7 @@ class Router:
 class Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: "Server"
+    server: Server
     client: Holder | None = None
 
     def handle(self) -> None:

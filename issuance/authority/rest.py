@@ -78,7 +78,7 @@ def call(connection: Connection, url: str, body: dict[str, str] | None = None) -
         return reply
     try:
         members = json.loads(reply.body.decode("utf-8-sig", "replace"), object_pairs_hook=_lower_case)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         members = None
     return Result(reply, members) if isinstance(members, dict) else reply.unreadable()
 

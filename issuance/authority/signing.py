@@ -1,61 +1,66 @@
-"""XML signatures in the two profiles that the authorities take."""
+"""XML signatures in the two profiles that the authorities take.
+
+SEFAZ takes nothing but SHA-1, with which signxml refuses to sign. Both profiles fill in the same fixed block.
+"""
 
 import base64
 import copy
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-import signxml
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 from lxml import etree
-from signxml import CanonicalizationMethod, DigestAlgorithm, SignatureMethod, SignatureReference
 
-DSIG = signxml.namespaces.ds
+DSIG = "http://www.w3.org/2000/09/xmldsig#"
 
 
 @dataclass(frozen=True)
 class Algorithms:
-    signature: SignatureMethod
-    digest: DigestAlgorithm
-    canonicalization: CanonicalizationMethod
+    hashing: type[hashes.SHA1 | hashes.SHA256]
+    signature: str
+    digest: str
+    canonicalization: str
+
+    def canonical(self, element: etree._Element) -> bytes:
+        # In place, lxml adds stray xmlns="" (rejection 297).
+        alone = etree.fromstring(etree.tostring(element, encoding="utf-8", with_tail=False))
+        exclusive = "exc-c14n" in self.canonicalization
+        return etree.tostring(alone, method="c14n", exclusive=exclusive, with_comments=False)
 
 
-SHA1 = Algorithms(SignatureMethod.RSA_SHA1, DigestAlgorithm.SHA1, CanonicalizationMethod.CANONICAL_XML_1_0)
+SHA1 = Algorithms(
+    hashes.SHA1, f"{DSIG}rsa-sha1", f"{DSIG}sha1", "http://www.w3.org/TR/2001/REC-xml-c14n-20010315"
+)
 SHA256 = Algorithms(
-    SignatureMethod.RSA_SHA256,
-    DigestAlgorithm.SHA256,
-    CanonicalizationMethod.EXCLUSIVE_XML_CANONICALIZATION_1_0,
+    hashes.SHA256,
+    "http://www.w3.org/2001/04/xmldsig-more#rsa-sha256",
+    "http://www.w3.org/2001/04/xmlenc#sha256",
+    "http://www.w3.org/2001/10/xml-exc-c14n#",
 )
 
 
-class _FiscalSigner(signxml.XMLSigner):
-    """signxml without its repeated copies and searches of the whole document."""
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
-    def check_deprecated_methods(self) -> None:
-        """SEFAZ takes nothing but SHA-1."""
 
-    def _ds_tag(self, tag: str) -> str:
-        # signxml would build an unprefixed signature outside its namespace.
-        return f"{{{DSIG}}}{tag}"
-
-    def _unpack(self, data: etree._Element, references: list[SignatureReference]) -> tuple[Any, ...]:
-        root = copy.copy(data)  # in lxml, a deep copy
-        root.tail = None
-        (signed,) = root.xpath("*[@Id=$id]", id=references[0].URI.removeprefix("#"))
-        # A prefix is rejection 404.
-        signature = etree.SubElement(root, self._ds_tag("Signature"), nsmap={None: DSIG})
-        return signature, root, [signed], references
-
-    def _c14n(
-        self, nodes: Any, algorithm: CanonicalizationMethod, inclusive_ns_prefixes: Any = None
-    ) -> bytes:
-        # In place, lxml adds stray xmlns="" (rejection 297). signxml's own cure deletes that string
-        # wherever it occurs, a product's description included.
-        alone = etree.fromstring(etree.tostring(nodes, encoding="utf-8", with_tail=False))
-        return super()._c14n(alone, algorithm)
+def _blank_signature(content: etree._Element, algorithms: Algorithms, certificate: str) -> etree._Element:
+    """All but the SignatureValue. A namespace prefix would be rejection 404."""
+    digest = hashlib.new(algorithms.hashing.name, algorithms.canonical(content)).digest()
+    signature = etree.fromstring(
+        f'<Signature xmlns="{DSIG}"><SignedInfo>'
+        f'<CanonicalizationMethod Algorithm="{algorithms.canonicalization}"/>'
+        f'<SignatureMethod Algorithm="{algorithms.signature}"/>'
+        f'<Reference><Transforms><Transform Algorithm="{DSIG}enveloped-signature"/>'
+        f'<Transform Algorithm="{algorithms.canonicalization}"/></Transforms>'
+        f'<DigestMethod Algorithm="{algorithms.digest}"/><DigestValue>{_base64(digest)}</DigestValue>'
+        "</Reference></SignedInfo><SignatureValue/>"
+        f"<KeyInfo><X509Data><X509Certificate>{certificate}</X509Certificate></X509Data></KeyInfo></Signature>"
+    )
+    signature[0][-1].set("URI", f"#{content.get('Id')}")
+    return signature
 
 
 class Signer:
@@ -66,7 +71,7 @@ class Signer:
         self.chain = chain
 
     @classmethod
-    def from_pem(cls, pem: bytes) -> "Signer":
+    def from_pem(cls, pem: bytes) -> Signer:
         # The key was validated on upload; doing so again costs 41 ms.
         key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)
         assert isinstance(key, rsa.RSAPrivateKey)
@@ -78,23 +83,21 @@ class Signer:
 
     def sign(self, root: etree._Element, element_id: str, algorithms: Algorithms = SHA1) -> etree._Element:
         """A copy of `root` whose last child is the signature of its child with that Id."""
-        signer = _FiscalSigner(
-            signature_algorithm=algorithms.signature,
-            digest_algorithm=algorithms.digest,
-            c14n_algorithm=algorithms.canonicalization,
-        )
-        signer.namespaces = {None: DSIG}  # type: ignore[dict-item]
-        key_info = etree.fromstring(self._key_info)
-        return signer.sign(root, key=self.key, key_info=key_info, reference_uri=f"#{element_id}")
+        signed = copy.copy(root)  # in lxml, a deep copy
+        signed.tail = None
+        (content,) = signed.xpath("*[@Id=$id]", id=element_id)
+        signature = _blank_signature(content, algorithms, self._leaf)
+        signed.append(signature)  # first, since SignedInfo inherits the root's namespaces
+        info, value = signature[:2]
+        value.text = self._signature_of(algorithms.canonical(info), algorithms)
+        return signed
 
     def sign_again(self, xml: bytes) -> bytes:
         """An event or voiding that Carimbo signed, under this certificate if it bears another."""
         if self._leaf.encode() in xml:
             return xml
         root = etree.fromstring(xml)
-        algorithms = (
-            SHA256 if root[-1].find(f".//*[@Algorithm='{SHA256.signature.value}']") is not None else SHA1
-        )
+        algorithms = SHA256 if root[-1].find(f".//*[@Algorithm='{SHA256.signature}']") is not None else SHA1
         root.remove(root[-1])
         declaration = xml[: xml.index(b"?>") + 2] if xml.startswith(b"<?xml") else b""
         return declaration + etree.tostring(
@@ -103,16 +106,14 @@ class Signer:
 
     @cached_property
     def _leaf(self) -> str:
-        return base64.b64encode(self.chain[0].public_bytes(serialization.Encoding.DER)).decode()
+        return _base64(self.chain[0].public_bytes(serialization.Encoding.DER))
 
-    @cached_property
-    def _key_info(self) -> str:
-        data = f"<X509Data><X509Certificate>{self._leaf}</X509Certificate></X509Data>"
-        return f'<KeyInfo xmlns="{DSIG}">{data}</KeyInfo>'
+    def _signature_of(self, content: bytes, algorithms: Algorithms) -> str:
+        return _base64(self.key.sign(content, padding.PKCS1v15(), algorithms.hashing()))
 
     def sign_text(self, text: str) -> str:
         """RSA-SHA1 in base64, for the offline QR code."""
-        return base64.b64encode(self.key.sign(text.encode(), padding.PKCS1v15(), hashes.SHA1())).decode()
+        return self._signature_of(text.encode(), SHA1)
 
 
 def digest_of(signed: etree._Element) -> str:

@@ -107,7 +107,7 @@ def _decide_or_set_aside(row: BatchRow) -> None:
     """A row that meets a bug must not hold up the others for ever."""
     try:
         deciding.decide(row)
-    except (NotReady, ReferenceTaken, deciding.AlreadyDecided, OperationalError, InterfaceError):
+    except NotReady, ReferenceTaken, deciding.AlreadyDecided, OperationalError, InterfaceError:
         raise
     except Exception:
         logger.exception("Line %s of %s failed", row.line, row.batch)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from accounts.database import release_connection
 from accounts.work.jobs import Job
@@ -27,8 +27,6 @@ EVENT_SECONDS = 20.0
 POLL_SECONDS = 0.2
 # Callers who wait on an authorizer that hangs must not take all of the web server's threads.
 CROWD, CROWDED_SECONDS = 96, 2.0
-
-Sent = TypeVar("Sent", Event, Voiding)
 
 
 def send(accepted: Accepted) -> Document:
@@ -107,7 +105,7 @@ def send_corrected(attempt: Attempt, seconds: float = TILL_SECONDS) -> Document:
     return await_document(attempt.document, 0)
 
 
-def _send_message(job: Job[Sent], message: Sent, seconds: float) -> Sent:
+def _send_message[Sent: (Event, Voiding)](job: Job[Sent], message: Sent, seconds: float) -> Sent:
     if message.state != Outcome.PENDING:
         return message
     hasten(job.rows().filter(pk=message.pk))  # a caller who asks again need not sit out the pause

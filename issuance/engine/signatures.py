@@ -1,7 +1,6 @@
 """Checking the signature on XML that was made elsewhere. It does not say that the certificate is real."""
 
 import base64
-from typing import Any
 
 import signxml
 from cryptography import x509
@@ -14,15 +13,8 @@ from accounts.companies.certificates import holder_of, serves
 from accounts.models import Certificate
 from issuance.authority import reading
 from issuance.authority.reading import find, text
-from issuance.layouts.parsing import parse_xml, to_bytes
 
 ALGORITHMS = ("RSA_SHA1", "RSA_SHA256")
-
-
-class _Verifier(signxml.XMLVerifier):
-    def _c14n(self, nodes: Any, *args: Any, **kwargs: Any) -> bytes:
-        # In place, lxml adds stray xmlns="" to SignedInfo, and no fiscal signature would match.
-        return super()._c14n(parse_xml(to_bytes(nodes)), *args, **kwargs)
 
 
 def signing_certificate(xml: bytes, tag: str) -> x509.Certificate | None:
@@ -38,9 +30,9 @@ def signing_certificate(xml: bytes, tag: str) -> x509.Certificate | None:
             digest_algorithms=frozenset({signxml.DigestAlgorithm.SHA1, signxml.DigestAlgorithm.SHA256}),
             verification_time=certificate.not_valid_before_utc,  # old notes outlive their certificates
         )
-        result = _Verifier().verify(xml, x509_cert=certificate, expect_config=expected)
+        result = signxml.XMLVerifier().verify(xml, x509_cert=certificate, expect_config=expected)
         covered = None if isinstance(result, list) else result.signed_xml
-    except (SignXMLException, InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError, etree.Error):
+    except SignXMLException, InvalidSignature, UnsupportedAlgorithm, ValueError, TypeError, etree.Error:
         return None
     if covered is None or content is None or covered.get("Id") != content.get("Id"):
         return None
@@ -51,6 +43,6 @@ def signed_by(certificate: x509.Certificate, tax_id: str) -> bool:
     names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
     try:
         holder = holder_of(certificate, "".join(str(name.value) for name in names))
-    except (ValidationError, ValueError):
+    except ValidationError, ValueError:
         return False
     return serves(Certificate(tax_id=holder), tax_id)

@@ -53,7 +53,7 @@ def test_a_file_encrypted_with_rc2_and_3des_opens(cast, tmp_path):
     ]
     try:
         legacy = subprocess.run(command, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         pytest.skip("needs the openssl command with its legacy ciphers")
 
     assert read_certificate(legacy, "1234").tax_id == CNPJ

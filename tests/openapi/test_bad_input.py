@@ -159,7 +159,7 @@ def cases_of(endpoint, mode):
 
     try:
         collect()
-    except (Unsatisfiable, schemathesis.core.control.SkipTest):
+    except Unsatisfiable, schemathesis.core.control.SkipTest:
         assert mode.is_negative  # a route that takes nothing cannot be given anything wrong
     return cases
 

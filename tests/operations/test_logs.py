@@ -15,6 +15,7 @@ from issuance.models import HistoryEntry
 from tests.bodies import focus_note
 from tests.engine.issuing import current
 from tests.focus.client import Focus
+from tests.mailing import mail_through
 
 SECRET = "Hunter2Hunter2"
 logger = logging.getLogger(__name__)
@@ -65,7 +66,7 @@ def test_what_has_the_shape_of_a_secret_is_masked(lines, text):
 
 
 def test_the_installations_own_secrets_are_masked(lines, settings):
-    settings.EMAIL_HOST_PASSWORD = SECRET
+    mail_through(settings, f"smtp://carimbo:{SECRET}@localhost")
 
     logger.error("%s %s %s", settings.SECRET_KEY, settings.ENCRYPTION_KEYS[0], SECRET)
 

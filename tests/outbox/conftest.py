@@ -1,5 +1,6 @@
 import pytest
 
+from tests.mailing import mail_through
 from tests.native.client import Native
 from tests.outbox.servers import MailServer, Receiver
 
@@ -31,8 +32,7 @@ def api(shop):
 def smtp(settings):
     server = MailServer()
     server.controller.start()
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+    mail_through(settings, f"smtp://127.0.0.1:{server.port}")
     settings.DEFAULT_FROM_EMAIL = "Carimbo <notas@example.com>"
     yield server
     server.controller.stop()

@@ -10,6 +10,7 @@ from issuance.engine.mail import mail_document
 from issuance.engine.refusals import WrongState
 from issuance.layouts.printing import PrintError
 from tests.engine.issuing import accept, current, issue
+from tests.mailing import mail_through
 
 ANA, BIA, CAIO = (f"{name}@example.com" for name in ("ana", "bia", "caio"))
 
@@ -146,8 +147,7 @@ def test_mail_of_a_change_that_rolls_back_is_not_sent(smtp, database):
 
 
 def test_the_folder_gets_one_file_for_each_message(database, settings, tmp_path):
-    settings.EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
-    settings.EMAIL_FILE_PATH = str(tmp_path / "mail")
+    mail_through(settings, f"filemail:///{tmp_path / 'mail'}")
     for number in range(30):
         queue_mail([ANA], f"Aviso {number}", "Texto")
 

@@ -4,6 +4,7 @@ import warnings
 from datetime import datetime
 from decimal import Decimal
 
+import signxml.signer
 from lxml import etree
 from pynfe.entidades.cliente import Cliente
 from pynfe.entidades.emitente import Emitente
@@ -14,6 +15,9 @@ from pynfe.processamento.comunicacao import ComunicacaoSefaz
 from pynfe.processamento.serializacao import SerializacaoXML
 from pynfe.utils.flags import CODIGO_BRASIL
 from urllib3.exceptions import InsecureRequestWarning
+
+# PyNFe switches off signxml's refusal of SHA-1 through a hook that signxml no longer heeds.
+signxml.signer._check_signing_algorithms = lambda *algorithms: None
 
 ADDRESS = {
     "endereco_logradouro": "Rua das Flores",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpResponse
 from django.urls import path
 from rest_framework import serializers
@@ -22,7 +22,7 @@ from dfe_sync.models import AcbrRun, DocumentKind, Form, Manifestation, Piece, R
 from dfe_sync.models.documents import EVENT_FORMS
 from issuance.dialects.acbr.errors import INVALID, AcbrError, missing_field, not_found
 from issuance.dialects.acbr.inputs import CompanyQuery, EnvironmentField, Input, TaxIdField, validated
-from issuance.dialects.acbr.views import AcbrView, Row
+from issuance.dialects.acbr.views import AcbrView
 from issuance.dialects.views import file_response
 from issuance.models import Event
 
@@ -81,7 +81,7 @@ class DistributionView(AcbrView):
         query = self.query(CompanyQuery)
         return self.profile(query["cpf_cnpj"], query["ambiente"], even_inactive=True)
 
-    def find(self, rows: QuerySet[Row], public_id: str, prefix: str, subject: str) -> Row:
+    def find[Row: Model](self, rows: QuerySet[Row], public_id: str, prefix: str, subject: str) -> Row:
         for row in self.within_reach(rows.filter(pk=parse_id(public_id, prefix))):
             return row
         raise not_found(subject, "Nada foi encontrado com este id.")

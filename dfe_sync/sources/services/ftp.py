@@ -24,7 +24,7 @@ DOS_LINE = re.compile(
 
 
 @contextmanager
-def connect(source: Source, line: Line) -> Iterator["FtpReader"]:
+def connect(source: Source, line: Line) -> Iterator[FtpReader]:
     try:
         with line.open(*source.address) as sock, closing(_Client(source, line)) as client:
             client.begin(sock)

@@ -21,7 +21,7 @@ MOST_ANSWER_BYTES = 2 * LARGEST_FILE
 
 
 @contextmanager
-def connect(source: Source, line: Line) -> Iterator["ImapReader"]:
+def connect(source: Source, line: Line) -> Iterator[ImapReader]:
     try:
         with line.open(*source.address) as sock:
             client = _Client(source, sock)

@@ -54,7 +54,7 @@ def _session() -> Any:
 
 
 @contextmanager
-def connect(source: Source, line: Line) -> Iterator["S3Reader"]:
+def connect(source: Source, line: Line) -> Iterator[S3Reader]:
     host, port = source.address
     scheme = "https" if source.security == Source.Security.TLS else "http"
     endpoint = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"

@@ -24,7 +24,7 @@ logging.getLogger("paramiko.transport").setLevel(logging.CRITICAL)
 
 
 @contextmanager
-def connect(source: Source, line: Line) -> Iterator["SftpReader"]:
+def connect(source: Source, line: Line) -> Iterator[SftpReader]:
     try:
         with line.open(*source.address) as sock, closing(paramiko.Transport(sock)) as transport:
             transport.start_client(timeout=line.timeout)

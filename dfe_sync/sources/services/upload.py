@@ -9,7 +9,7 @@ from dfe_sync.sources.network import Line
 from dfe_sync.sources.readers import Item, Reader
 
 
-def connect(source: Source, line: Line) -> nullcontext["UploadReader"]:
+def connect(source: Source, line: Line) -> nullcontext[UploadReader]:
     return nullcontext(UploadReader(source))
 
 

@@ -29,7 +29,7 @@ class Parties:
     authorized: set[str]  # autXML
 
     @classmethod
-    def of(cls, note: etree._Element) -> "Parties":
+    def of(cls, note: etree._Element) -> Parties:
         return cls(
             tax_id(note, "infNFe/emit"),
             tax_id(note, "infNFe/dest"),

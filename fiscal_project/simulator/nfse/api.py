@@ -59,11 +59,11 @@ def _read_document(request: Request, member: str) -> etree._Element:
         raise Refusal("E1209")
     try:
         zipped = base64.b64decode(request.json()[member], validate=True)
-    except (BadRequest, KeyError, TypeError, ValueError):
+    except BadRequest, KeyError, TypeError, ValueError:
         raise Refusal("E1225", f"Esperado um objeto JSON com {member} em base 64.") from None
     try:
         xml = gzip.decompress(zipped)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise Refusal("E1226") from None
     try:
         xml.decode()

@@ -32,6 +32,6 @@ class Fields(dict[str, str]):
     def tax_id(self, party: str) -> str:
         return self[f"{party}/CNPJ"] or self[f"{party}/CPF"]
 
-    def each(self, path: str) -> list["Fields"]:
+    def each(self, path: str) -> list[Fields]:
         """The occurrences of a repeating group."""
         return [Fields(found) for found in self.element.iterfind(path, {None: NFSE_NS})]

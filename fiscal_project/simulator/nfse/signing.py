@@ -47,7 +47,7 @@ def signer_of(signed: etree._Element, ca: CertificateAuthority, codes: Signature
     ]
     try:
         holder = _verify_sha256(signed, block) if algorithms == PROFILE else signature.verify(signed)
-    except (Rejection, InvalidSignature, ValueError):
+    except Rejection, InvalidSignature, ValueError:
         raise Refusal(codes.wrong) from None
     if not holder.current:
         raise Refusal(codes.invalid_certificate)

@@ -1,6 +1,6 @@
 """Finding a document, and the routes that read one."""
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,7 +9,7 @@ from accounts.ids import parse_id
 from accounts.statements import Select
 from issuance.dialects.acbr import answers
 from issuance.dialects.acbr.errors import not_found
-from issuance.dialects.acbr.views import AcbrView, Row
+from issuance.dialects.acbr.views import AcbrView
 from issuance.dialects.views import file_response
 from issuance.engine import file_names, files
 from issuance.models import Dialect, Document
@@ -37,7 +37,7 @@ class KindView(AcbrView):
         self.scope = self.kind
         super().check_permissions(request)
 
-    def find(self, rows: QuerySet[Row], public_id: str, prefix: str) -> Row | None:
+    def find[Row: Model](self, rows: QuerySet[Row], public_id: str, prefix: str) -> Row | None:
         """The row of this kind with that id, if the credential may see it."""
         pk = parse_id(public_id, prefix)
         return next(iter(self.within_reach(rows.filter(pk=pk, kind=self.kind))), None) if pk else None

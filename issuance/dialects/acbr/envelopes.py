@@ -66,7 +66,7 @@ class Envelope:
     place: str = ""
 
     @classmethod
-    def open(cls, body: dict[str, Any], kind: str, place: str = "") -> "Envelope":
+    def open(cls, body: dict[str, Any], kind: str, place: str = "") -> Envelope:
         reference = read_reference(body.get("referencia"), f"{place}referencia")
         environment = read_environment(body.get("ambiente"), f"{place}ambiente")
         issuer: Any = body

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from django.db import OperationalError, transaction
 from rest_framework import serializers
@@ -26,14 +25,13 @@ DEADLOCK = "40P01"
 # Each lost race settles at least one reference, and a batch has up to 51.
 MOST_RACES = 60
 
-Result = TypeVar("Result")
 
 _holder = Select(
     lambda value, account: LIGHT.filter(reference__value=value, profile__company__account=account)
 )
 
 
-def despite_races(look_up_or_create: Callable[[], Result]) -> Result:
+def despite_races[Result](look_up_or_create: Callable[[], Result]) -> Result:
     """The loser of a race has rolled back; the next time, its look-up finds the winner."""
     for _ in range(MOST_RACES):
         try:

@@ -1,7 +1,7 @@
 """What every route of the ACBr API dialect has in common."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
@@ -19,8 +19,6 @@ from issuance.dialects.browsing.visits import Visit
 from issuance.dialects.views import DialectView
 from issuance.layouts import tax_ids
 from issuance.models import Dialect
-
-Row = TypeVar("Row", bound=Model)
 
 _profile = Select(
     lambda account, tax_id, environment: Profile.objects.select_related("company").filter(
@@ -67,7 +65,7 @@ class AcbrView(DialectView):
         """Those that the credential reaches: like the vendor's production host, a production one takes both."""
         return list(Environment) if self.credential.production else [Environment.HOMOLOGATION]
 
-    def within_reach(self, rows: QuerySet[Row]) -> QuerySet[Row]:
+    def within_reach[Row: Model](self, rows: QuerySet[Row]) -> QuerySet[Row]:
         """The rows, of a model with a `profile`, that the credential may see."""
         rows = rows.filter(profile__company__account=self.credential.account_id)
         return (
@@ -94,11 +92,11 @@ class AcbrView(DialectView):
     def query(self, form: type[Query]) -> dict[str, Any]:
         return validated(form, self.request.query_params)
 
-    def page(self, rows: QuerySet[Row], describe: Callable[[Row], dict[str, Any]]) -> Response:
+    def page[Row: Model](self, rows: QuerySet[Row], describe: Callable[[Row], dict[str, Any]]) -> Response:
         """`rows` are in order already, newest first."""
         return self.page_of(rows, lambda chosen: [describe(row) for row in chosen])
 
-    def page_of(
+    def page_of[Row: Model](
         self,
         rows: QuerySet[Row],
         describe_all: Callable[[list[Row]], list[Any]],

@@ -41,7 +41,7 @@ def _refusal(request: HttpRequest, refused: Refused) -> HttpResponse:
         return render(request, "api/refused.html", {"message": str(refused.message)}, status=refused.status)
 
 
-def admit(view: "DialectView", request: Request) -> None:
+def admit(view: DialectView, request: Request) -> None:
     """Gives the view its visit and the request its credential, or raises Answered."""
     visit = Visit.of(request._request)
     if visit is None:
@@ -69,7 +69,7 @@ def _readable(operations: list[Operation], request: Request) -> bool:
     )
 
 
-def as_page(view: "DialectView", visit: Visit, response: HttpResponseBase) -> HttpResponseBase:
+def as_page(view: DialectView, visit: Visit, response: HttpResponseBase) -> HttpResponseBase:
     """A file stays a file."""
     request = view.request
     if request.method not in SAFE_METHODS:

@@ -54,7 +54,7 @@ class Visit:
     account: Account
 
     @classmethod
-    def of(cls, request: HttpRequest) -> "Visit | None":
+    def of(cls, request: HttpRequest) -> Visit | None:
         """None for nobody, for staff with no account, and for a suspended account."""
         user = request.user
         if isinstance(user, User) and user.account and user.account.active:

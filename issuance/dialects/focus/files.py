@@ -1,7 +1,6 @@
 """The files that `paths` names, served to whoever has the path."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
@@ -17,8 +16,6 @@ from issuance.dialects.views import file_response
 from issuance.engine import files
 from issuance.models import Attempt, Document, Event, Outcome, Voiding
 from issuance.models.events import CANCELLATIONS, CORRECTION_LETTER
-
-Owner = TypeVar("Owner", Document, Voiding)
 
 
 def no_such_file() -> errors.FocusError:
@@ -55,7 +52,7 @@ class FileView(FocusView):
             return [visit.credential(Credential.Kind.FOCUS)]
         return usable_credentials().filter(pk=credential_id or 0)
 
-    def unlocked(self, candidates: Iterable[Owner]) -> Owner:
+    def unlocked[Owner: (Document, Voiding)](self, candidates: Iterable[Owner]) -> Owner:
         for candidate in candidates:
             if constant_time_compare(candidate.file_token, self.kwargs["token"]):
                 return candidate

@@ -63,7 +63,7 @@ class InvoiceView(NativeView):
         self.reference_value = read_reference(self.body.get("referencia")) or ""
         try:
             yield
-        except (InvalidInput, Refusal):
+        except InvalidInput, Refusal:
             self.reference = find_reference(Dialect.NATIVE, profile, self.reference_value)
             if self.reference is None:
                 raise

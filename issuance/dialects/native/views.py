@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import SuspiciousOperation, ValidationError
@@ -24,8 +24,6 @@ from issuance.dialects.native.presenters import ENVIRONMENTS
 from issuance.dialects.native.serializers import PageQuery
 from issuance.dialects.views import DialectView, UnreadableBody
 from issuance.models import Dialect
-
-Row = TypeVar("Row", bound=Model)
 
 _profile = Select(
     lambda account, environment, uid: profiles_of(account, environment).filter(company__uid=uid)
@@ -80,7 +78,7 @@ class NativeView(DialectView):
             if int(request.META.get("CONTENT_LENGTH") or 0) > largest:
                 raise UnreadableBody(f"O corpo da requisição passa de {largest // 2**20} MB.")
             fields, files = request.parse_file_upload(request.META, request)
-        except (MultiPartParserError, SuspiciousOperation, ValueError):
+        except MultiPartParserError, SuspiciousOperation, ValueError:
             raise UnreadableBody("O formulário multipart não pôde ser lido.") from None
         form: dict[str, Any] = {}
         parts: list[tuple[str, list[Any]]] = [*fields.lists(), *files.lists()]
@@ -110,7 +108,7 @@ class NativeView(DialectView):
     def query(self, serializer: type[PageQuery] = PageQuery) -> dict[str, Any]:
         return serializer.read(self.request.query_params.dict())
 
-    def page(
+    def page[Row: Model](
         self,
         rows: QuerySet[Row],
         present: Callable[[Row], dict[str, Any]],
@@ -122,7 +120,7 @@ class NativeView(DialectView):
         if "cursor" in query:
             try:
                 rows = rows.filter(**{f"{column}__{'gt' if order == column else 'lt'}": query["cursor"]})
-            except (ValidationError, ValueError):
+            except ValidationError, ValueError:
                 raise InvalidInput([FieldError("cursor", "format", "deve vir de 'proximo'")]) from None
         found = list(rows.order_by(order)[: size + 1])
         following = self._url_with(cursor=str(getattr(found[size - 1], column))) if found[size:] else None

@@ -40,7 +40,7 @@ class Source:
         return json.dumps(vars(self)).encode()
 
     @classmethod
-    def load(cls, dumped: bytes) -> "Source":
+    def load(cls, dumped: bytes) -> Source:
         return cls(**json.loads(dumped or b"{}"))
 
 

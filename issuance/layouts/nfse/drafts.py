@@ -44,7 +44,7 @@ class ServiceDraft:
         source = json.dumps({"infDPS": tree, "emails": self.emails}, ensure_ascii=False).encode()
         return sealing.seal(signer, _write(tree, (self.route or route).layout), source)
 
-    def backdated(self) -> "ServiceDraft":
+    def backdated(self) -> ServiceDraft:
         """The same DPS with an earlier dhEmi, for when Sefin's clock is behind (E0008)."""
         latest = min(self.summary.issued_at, datetime.now(clock.SEFIN_ZONE))
         moment = clock.backdate(latest, clock.MARGIN_AFTER_REFUSAL)

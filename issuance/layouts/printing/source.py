@@ -119,7 +119,7 @@ class Note:
     marks: tuple[str, ...]
 
     @classmethod
-    def read(cls, xml: bytes, tag: str, options: Options) -> "Note":
+    def read(cls, xml: bytes, tag: str, options: Options) -> Note:
         root = read(xml)
         ide = find(require(root, tag), "ide")
         receipt = find(root, "infProt")

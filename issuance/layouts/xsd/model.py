@@ -20,12 +20,12 @@ class Node:
     name: str
     tag: str  # with its namespace
     value: Value | None = None
-    content: "Block | None" = None
+    content: Block | None = None
     max_occurs: int = 1
     is_attribute: bool = False
-    children: dict[str, "Node"] = field(default_factory=dict)
+    children: dict[str, Node] = field(default_factory=dict)
 
-    def find(self, *path: str | int) -> "Node | None":
+    def find(self, *path: str | int) -> Node | None:
         """The descendant at this path; indexes are skipped."""
         node = self
         for step in path:
@@ -42,7 +42,7 @@ class Block:
 
     optional: bool
     tag: str = ""
-    parts: tuple["Block", ...] = ()
+    parts: tuple[Block, ...] = ()
     is_choice: bool = False
 
     @cached_property

@@ -57,7 +57,7 @@ class Company:
     city: City
 
     @classmethod
-    def taxpayer(cls, cnpj: str) -> "Company":
+    def taxpayer(cls, cnpj: str) -> Company:
         """The simulator has no register, so a real party is given a name and, always the same, a city."""
         return cls(cnpj, f"Contribuinte {cnpj}", Random(cnpj).choice(CITIES))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.focus.notes.defaults import complete
@@ -13,7 +13,6 @@ from issuance.layouts import nfe
 from issuance.layouts.drafts import Draft, Issuer, Kind, Tree
 from issuance.layouts.problems import LayoutError, Problem
 
-T = TypeVar("T")
 # Supplied from other fields, and so missing only because those are.
 _DERIVED = {"vProd", "uTrib", "qTrib", "vUnTrib", "cMun", "dCompet"}
 
@@ -42,7 +41,7 @@ def read_tree(body: dict[str, Any], kind: Kind, issuer: Issuer, *, offline: bool
     return _read(body, kind, issuer, offline, check)
 
 
-def _read(
+def _read[T](
     body: dict[str, Any], kind: Kind, issuer: Issuer, offline: bool, use: Callable[[Tree, Tree], T]
 ) -> T:
     require_object(body)

@@ -19,7 +19,7 @@ TWINS = {"CSOSN": "CST", "adRemICMS": "pICMS"}
 class Field:
     name: str
     paths: list[Tags]  # nearly always one; none if the layout has no place for it
-    entries: "Scope | None" = None  # for a list
+    entries: Scope | None = None  # for a list
 
 
 Scope = dict[str, Field]
