@@ -1,5 +1,6 @@
 """Settings come from the environment; docs/configuration.md describes each."""
 
+import multiprocessing
 import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
@@ -179,6 +180,8 @@ METRICS_TOKEN: str = env.str("METRICS_TOKEN", "").strip()
 # Background work
 
 WORKER_STALL_SECONDS = positive("WORKER_STALL_SECONDS", 90)
+# django-q2 forks, but makes its locks by the default method, which would add a tracker to every process.
+multiprocessing.set_start_method("fork", force=True)
 Q_CLUSTER = {
     "name": "issuance",
     "ALT_CLUSTERS": {"downloads": {}},

@@ -18,6 +18,7 @@ from dfe_sync.models.sources import DEFAULT_PORTS, Source
 from dfe_sync.sources.network import SourceError
 from dfe_sync.sources.readers import reading
 from dfe_sync.sources.turns import ALARM
+lazy from dfe_sync.sources.services.sftp import load_key  # paramiko is slow to load
 
 CHECK_SECONDS = 20.0
 MOST_PER_COMPANY = 20
@@ -126,13 +127,14 @@ def _problems(source: Source) -> list[tuple[str, str]]:
         found.append(("bucket", _("Fill it in.")))
     if source.kind == Source.Kind.S3 and not source.username.isascii():
         found.append(("username", _("An access key id has no accents.")))
-    if source.kind == Source.Kind.SFTP and source.private_key:
-        from dfe_sync.sources.services.sftp import load_key  # paramiko is slow to load
-
-        if load_key(source.private_key, source.password) is None:
-            found.append(
-                ("private_key", _("Send a key in OpenSSH's format, with its passphrase as the password."))
-            )
+    if (
+        source.kind == Source.Kind.SFTP
+        and source.private_key
+        and load_key(source.private_key, source.password) is None
+    ):
+        found.append(
+            ("private_key", _("Send a key in OpenSSH's format, with its passphrase as the password."))
+        )
     return found
 
 

@@ -1,6 +1,6 @@
 """The browsable API's index and choices, and the OpenAPI documents.
 
-The descriptions are imported inside the views: they compile the layouts, which most processes never need to show.
+The descriptions are imported lazily: they compile the layouts, which most processes never need to show.
 """
 
 from collections.abc import Callable
@@ -17,14 +17,16 @@ from accounts.audit import audit
 from accounts.models import Environment
 from issuance.dialects.browsing.visits import COMPANY_KEY, ENVIRONMENT_KEY, Visit
 from issuance.models import Dialect
+lazy from issuance.dialects.browsing.forms import address
+lazy from issuance.dialects.browsing.serving import turned_away
+lazy from issuance.dialects.openapi import catalogue
+lazy from issuance.dialects.openapi.document import document
 
 
 def for_visitors(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     @never_cache
     @wraps(view)
     def guarded(request: HttpRequest, **path: str) -> HttpResponse:
-        from issuance.dialects.browsing.serving import turned_away
-
         visit = Visit.of(request)
         return view(request, visit, **path) if visit else turned_away(request)
 
@@ -34,9 +36,6 @@ def for_visitors(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespons
 @require_safe
 @for_visitors
 def index(request: HttpRequest, visit: Visit, dialect: str = Dialect.NATIVE) -> HttpResponse:
-    from issuance.dialects.browsing.forms import address
-    from issuance.dialects.openapi import catalogue
-
     # A public GET is a file, whose path only an answer can give.
     topics = [
         (
@@ -75,14 +74,10 @@ def choose(request: HttpRequest, visit: Visit) -> HttpResponse:
 
 @require_safe
 def reference(request: HttpRequest, dialect: str) -> HttpResponse:
-    from issuance.dialects.openapi import catalogue
-
     return render(request, "api/reference.html", {"dialect": dialect, "api": catalogue.api(dialect)})
 
 
 @require_safe
 @gzip_page
 def openapi(request: HttpRequest, dialect: str) -> HttpResponse:
-    from issuance.dialects.openapi.document import document
-
     return JsonResponse(document(dialect), json_dumps_params={"ensure_ascii": False})

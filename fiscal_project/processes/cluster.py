@@ -5,7 +5,6 @@ shift, polls for due rows and hands them to threads; the cluster's main process 
 """
 
 import logging
-import multiprocessing
 import os
 import signal
 import threading
@@ -73,8 +72,6 @@ def _start_due(job: Job[Any]) -> None:
 
 def run(pulse: int | None) -> bool:
     """Until a signal, which answers True, or until the cluster dies. `pulse` is the supervisor's file."""
-    # django-q2 forks, but makes its locks by the default method, whose named ones a kill would leave behind.
-    multiprocessing.set_start_method("fork")
     all_jobs()  # imported once, before the forks
     _end_children_with_this_process()
     cluster = Cluster()

@@ -1,17 +1,5 @@
 """The tax authorities, simulated over their real protocols. Shares no code with Carimbo's client."""
 
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .simulator import Simulator
+lazy from .simulator import Simulator  # so that importing `pki` alone doesn't pull in the servers
 
 __all__ = ["Simulator"]
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on demand, so that importing `pki` alone doesn't pull in the servers.
-    if name == "Simulator":
-        from .simulator import Simulator
-
-        return Simulator
-    raise AttributeError(name)

@@ -27,6 +27,7 @@ from issuance.dialects.browsing.visits import Answered, Visit, from_browser
 from issuance.dialects.errors import FieldError, InvalidInput
 from issuance.dialects.rate_limit import count_request
 from issuance.models import HistoryEntry, Reference
+lazy from issuance.dialects.browsing.serving import admit, as_page  # most processes never serve a page
 
 READING = ("GET", "HEAD", "OPTIONS")
 MOST_VALUES = 1_000_000  # parsed, a value can take forty times the bytes that spell it
@@ -174,8 +175,6 @@ class DialectView(APIView):
         translation.activate("pt-br")  # API messages are in Portuguese, whatever the client's language
         request.auth = None
         if self.serves_browser(request):
-            from issuance.dialects.browsing.serving import admit  # most processes never serve a page
-
             admit(self, request)
         elif credential := self.authenticate(request):
             count_request(credential, self.headers)  # first, so that a flood leaves no traces to store
@@ -212,8 +211,6 @@ class DialectView(APIView):
             except DatabaseError:
                 logger.exception("The trace of %s was not saved", request_id.get())
         if self.visit:
-            from issuance.dialects.browsing.serving import as_page
-
             response = as_page(self, self.visit, response)  # type: ignore[assignment]
         return super().finalize_response(request, response, *args, **kwargs)
 

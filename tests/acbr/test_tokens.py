@@ -63,7 +63,12 @@ def test_another_dialects_secret_gets_no_token(api, shop):
 def test_a_token_must_be_present_and_signed_here(api):
     assert Client().get(UNKNOWN_NOTE).status_code == 401
     claims = jwt.decode(api.token, options={"verify_signature": False})
-    for api.token in ("", "çç", jwt.encode(claims, "k" * 32), jwt.encode(claims, None, "none")):
+    for api.token in (
+        "",
+        "çç",
+        jwt.encode(claims, jwt.Key.from_secret("k" * 32)),
+        jwt.encode(claims, None, "none"),
+    ):
         assert refused(api.get(UNKNOWN_NOTE), 401)["code"] == "Unauthorized"
 
 

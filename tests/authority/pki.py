@@ -11,6 +11,8 @@ from cryptography.x509.oid import NameOID
 
 from issuance.authority.signing import Signer
 
+SIGNS_CERTIFICATES = x509.KeyUsage(False, False, False, False, False, True, True, False, False)
+
 
 @cache
 def key(purpose):
@@ -31,7 +33,14 @@ def _certificate(subject, subject_key, issuer, extension):
         now - timedelta(days=1),
         now + timedelta(days=1),
     )
-    return builder.add_extension(extension, critical=False).sign(key(issuer), hashes.SHA256())
+    builder = (  # with what Python's strict verification asks of a chain
+        builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
+        .add_extension(x509.SubjectKeyIdentifier.from_public_key(subject_key.public_key()), False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(key(issuer).public_key()), False)
+    )
+    if getattr(extension, "ca", False):
+        builder = builder.add_extension(SIGNS_CERTIFICATES, critical=True)
+    return builder.sign(key(issuer), hashes.SHA256())
 
 
 ROOT = "Raiz  de TESTE São João"  # its hashed name depends on folding case and spaces

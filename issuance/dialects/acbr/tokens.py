@@ -34,8 +34,8 @@ WRONG_SECRETS = Allowance("token", 20)
 _by_client_id = Select(lambda label: usable_credentials().filter(label=label, kind=Credential.Kind.ACBR))
 
 
-def _key() -> bytes:
-    return salted_hmac("acbr access token", "", algorithm="sha256").digest()
+def _key() -> jwt.Key:
+    return jwt.Key.from_secret(salted_hmac("acbr access token", "", algorithm="sha256").digest(), ALGORITHM)
 
 
 def make_token(credential: Credential, scope: str) -> str:

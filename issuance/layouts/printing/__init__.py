@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from issuance.layouts.parsing import MalformedXml
 from issuance.layouts.printing.options import Options, PrintError
+lazy from issuance.layouts.printing import cte, events, nfce, nfce_html, nfe, nfse, source
 
 __all__ = [
     "Options",
@@ -40,8 +41,6 @@ def _as_print_error() -> Iterator[None]:
 @_as_print_error()
 def danfe(xml: bytes, options: Options = _DEFAULTS) -> bytes:
     """From nfeProc or NFe. An NFC-e has no A4 form, so it comes out as its receipt."""
-    from issuance.layouts.printing import nfce, nfe, source
-
     note = source.Note.read(xml, "infNFe", options)
     return nfce.pdf(note, options) if note.model == "65" else nfe.pdf(note, options)
 
@@ -49,46 +48,34 @@ def danfe(xml: bytes, options: Options = _DEFAULTS) -> bytes:
 @_as_print_error()
 def receipt_pdf(xml: bytes, options: Options = _DEFAULTS) -> bytes:
     """The NFC-e's till receipt."""
-    from issuance.layouts.printing import nfce, source
-
     return nfce.pdf(source.Note.read(xml, "infNFe", options), options)
 
 
 @_as_print_error()
 def receipt_html(xml: bytes, options: Options = _DEFAULTS) -> str:
     """The same receipt as a page that loads nothing else."""
-    from issuance.layouts.printing import nfce_html, source
-
     return nfce_html.page(source.Note.read(xml, "infNFe", options), options)
 
 
 @_as_print_error()
 def correction_letter(event_xml: bytes, note_xml: bytes | None, options: Options = _DEFAULTS) -> bytes:
     """From procEventoNFe. The note supplies the issuer's name and address."""
-    from issuance.layouts.printing import events
-
     return events.correction_letter(event_xml, note_xml, options)
 
 
 @_as_print_error()
 def event_receipt(event_xml: bytes, note_xml: bytes | None = None, options: Options = _DEFAULTS) -> bytes:
     """One page for a cancellation or any other event (NF-e, CT-e, NFS-e), or for a voiding (procInutNFe)."""
-    from issuance.layouts.printing import events
-
     return events.receipt(event_xml, note_xml, options)
 
 
 @_as_print_error()
 def danfse(xml: bytes, options: Options = _DEFAULTS) -> bytes:
     """From the NFSe that the national system returned, in either layout."""
-    from issuance.layouts.printing import nfse
-
     return nfse.pdf(xml, options)
 
 
 @_as_print_error()
 def dacte(xml: bytes, options: Options = _DEFAULTS) -> bytes:
     """From cteProc or CTe, model 57."""
-    from issuance.layouts.printing import cte, source
-
     return cte.pdf(source.Note.read(xml, "infCte", options), options)
