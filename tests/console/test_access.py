@@ -99,7 +99,7 @@ def test_a_superuser_deletes_nothing_and_edits_only_accounts_and_users(cast):
         if url.endswith("/delete/") or (
             url.endswith(("/add/", "/change/")) and url.split("/")[3] not in ("account", "user")
         ):
-            no_such_row = url.endswith("/change/") and root.get(url).status_code == 302
+            no_such_row = url.endswith("/change/") and root.get(url).get("Location") == "/admin/"
             assert root.post(url, ANY_FORM).status_code == (302 if no_such_row else 403), url
     for model in admin.site._registry:
         chosen = list(model._base_manager.values_list("pk", flat=True))
