@@ -94,7 +94,11 @@ def test_no_page_is_wider_than_the_screen(browser, demo, locale, viewport, schem
         assert not scrolls_sideways(page), name
 
     look("dashboard")
-    for name, path in (("queue", "dfe_sync/stream/queue/"), ("references", "issuance/reference/")):
+    for name, path in (
+        ("queue", "dfe_sync/stream/queue/"),
+        ("references", "issuance/reference/"),
+        ("company", "accounts/company/1/change/"),
+    ):
         page.goto(f"/admin/{path}")
         look(name)
     for name, text in (("snapshot", "demo-chave-1"), ("search", "demopedido1")):
