@@ -359,6 +359,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='piece',
+            index=models.Index(condition=models.Q(('origin__in', ['distribution', 'lookup', 'manifestation', 'query']), _negated=True), fields=['profile'], name='piece_outside'),
+        ),
+        migrations.AddIndex(
+            model_name='piece',
             index=models.Index(condition=models.Q(('form__in', ['note', 'summary']), _negated=True), fields=['form', 'profile', 'id'], name='piece_unusual'),
         ),
         migrations.AddConstraint(

@@ -71,6 +71,7 @@ class Origin(models.TextChoices):
 
 
 FROM_AUTHORITY = frozenset({Origin.DISTRIBUTION, Origin.LOOKUP, Origin.QUERY, Origin.MANIFESTATION})
+OUTSIDE_COPY = ~Q(origin__in=sorted(each.value for each in FROM_AUTHORITY))
 EVENT_FORMS = (Form.EVENT, Form.EVENT_SUMMARY)
 OTHER_ROLES = ~Q(roles__in=["recipient", "carrier"])
 
@@ -113,6 +114,7 @@ class Piece(FiscalRecord):
             models.Index(fields=["stream", "nsu"], name="piece_by_stream"),
             models.Index(fields=["profile", "nsu"], name="piece_by_nsu"),
             models.Index(fields=["profile", "id"], name="piece_by_age"),
+            models.Index(fields=["profile"], condition=OUTSIDE_COPY, name="piece_outside"),
             models.Index(
                 fields=["form", "profile", "id"],
                 condition=~Q(form__in=["note", "summary"]),

@@ -38,6 +38,25 @@ def test_a_copy_is_marked_or_withheld_everywhere_until_the_authority_confirms_it
     assert [each["chave_nfe"] for each in inbox.delivered(receiver)] == [key]
 
 
+def test_acbrs_total_takes_in_a_copy_that_is_confirmed_long_after_it_came(inbox, clock):
+    def total(**query):
+        page = answered(
+            inbox.acbr.get("/distribuicao/nfe/documentos", inlinecount=1, **inbox.acbr_company, **query)
+        )
+        assert page["@count"] == len(page["data"])
+        return page["@count"]
+
+    inbox.receive()
+    [key] = inbox.offer(by_key_only=True)
+    inbox.upload(inbox.original(key))
+    clock.skip(minutes=30)
+    assert (total(), total(tipo_documento="evento"), total(chave_acesso=key)) == (1, 0, 0)
+
+    clock.run(minutes=5)
+
+    assert (total(), total(tipo_documento="evento"), total(chave_acesso=key)) == (2, 0, 1)
+
+
 def test_an_altered_copy_is_never_served_as_the_note(inbox, outsider, authority, clock):
     [key] = Inbox(authority, outsider, clock).offer()
     inbox.upload(inbox.original(key).replace(b"<xProd>", b"<xProd>Falso "))

@@ -19,7 +19,8 @@ from dfe_sync.documents.reading import kind_of
 from dfe_sync.lookups.by_key import clean_key
 from dfe_sync.lookups.manifestation import manifest, manifestations
 from dfe_sync.models import AcbrRun, DocumentKind, Form, Manifestation, Piece, Received, Situation
-from dfe_sync.models.documents import EVENT_FORMS
+from dfe_sync.models.documents import EVENT_FORMS, OUTSIDE_COPY
+from issuance.dialects.acbr.counting import running_count
 from issuance.dialects.acbr.errors import INVALID, AcbrError, missing_field, not_found
 from issuance.dialects.acbr.inputs import CompanyQuery, EnvironmentField, Input, TaxIdField, validated
 from issuance.dialects.acbr.views import AcbrView
@@ -116,14 +117,25 @@ class OneRun(DistributionView):
 
 class Pieces(DistributionView):
     def get(self, request: Request) -> Response:
-        query, rows = self.query(PieceQuery), runs.shown_pieces().filter(profile=self.listed_company())
-        for name in ("tipo_documento", "forma_distribuicao"):
-            if name in query:
-                rows = rows.filter(form__in=FORMS[query[name]])
+        query, profile = self.query(PieceQuery), self.listed_company()
+        rows = runs.shown_pieces().filter(profile=profile)
+        forms = [query[name] for name in ("tipo_documento", "forma_distribuicao") if name in query]
+        for form in forms:
+            rows = rows.filter(form__in=FORMS[form])
         for name, lookup in (("dist_nsu", "nsu__gte"), ("chave_acesso", "key")):
             if name in query:
                 rows = rows.filter(**{lookup: query[name]})
-        return self.page_of(rows.defer("content").order_by("-pk"), answers.describe_pieces)
+
+        def count(pieces: QuerySet[Piece]) -> int:
+            if query.keys() & {"dist_nsu", "chave_acesso"}:
+                return pieces.count()
+            # An outside copy joins the list when it is confirmed, which may be at any age.
+            whole_list = ":".join([profile.company.public_id, profile.environment, "pieces", *forms])
+            return (
+                running_count(whole_list, pieces.exclude(OUTSIDE_COPY)) + pieces.filter(OUTSIDE_COPY).count()
+            )
+
+        return self.page_of(rows.defer("content").order_by("-pk"), answers.describe_pieces, count)
 
 
 class OnePiece(DistributionView):
