@@ -59,7 +59,7 @@ PAGES = {
             for query in ("", "&dist_nsu={version}", "&tipo_documento=evento")
         ),
     ],
-    # An exact total reads all that it counts.
+    # Apart, since counting is most of their cost.
     ("Lists with a total", "focus"): ["/v2/nfes_recebidas?versao={version}", "/v2/nfes_recebidas?pendente=1"],
     ("Lists with a total", "acbr"): [
         f"/{name}?{ACBR}&$inlinecount=true" for name in ("nfe", "distribuicao/nfe/documentos")
