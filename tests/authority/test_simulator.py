@@ -24,6 +24,7 @@ from tests.authority import pki
 from tests.bodies import acbr_note
 from tests.layouts.cast import SHOP
 from tests.printing.documents import words
+from tests.running_demo import wait_until
 
 REASON = "Emitida com os dados errados"
 
@@ -131,6 +132,8 @@ def test_each_fault_has_a_verdict_that_the_ledger_bears_out(
     answer = sender.authorize(sealed.xml)
     assert answer.verdict is verdict, answer.raw
     assert client.query(sealed.key).verdict in afterwards
+    # A delayed request outlives its sender, and must not be answered during another test.
+    wait_until(lambda: any(row["fault"] for row in authority.get("/requests", cnpj=company.issuer.tax_id)))
 
 
 def test_an_unknown_certificate_is_a_certificate_fault(company):

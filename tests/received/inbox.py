@@ -74,8 +74,8 @@ class Inbox:
         return {"cpf_cnpj": self.member.tax_id, "ambiente": "homologacao"}
 
     def requests(self):
-        """How many answers the authority has given."""
-        return sum(self.authority.get("/stats")["answers"].values())
+        """How many the authority has had from this company."""
+        return len(self.authority.get("/requests", cnpj=self.member.tax_id))
 
     def delivered(self, receiver):
         run_until_idle()
