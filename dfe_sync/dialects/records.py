@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 from accounts.models import Profile
 from dfe_sync.documents.merging import events_of
 from dfe_sync.models import Manifestation, Piece, Received, Role, Trust
-from dfe_sync.models.documents import FROM_AUTHORITY
+from dfe_sync.models.documents import OUTSIDE_COPY
 
 
 def vouched_records(profile: Profile) -> QuerySet[Received]:
@@ -14,7 +14,7 @@ def vouched_records(profile: Profile) -> QuerySet[Received]:
     The vendors' formats cannot mark a doubt, so an outside copy appears there only once it is confirmed.
     """
     own = Q(issuer_tax_id=profile.company.tax_id) & ~Q(roles__contains=Role.RECIPIENT)
-    strangers = Q(roles="") & ~Q(origin__in=sorted(FROM_AUTHORITY))
+    strangers = Q(roles="") & OUTSIDE_COPY
     return Received.objects.filter(~own, ~strangers, profile=profile, trust=Trust.CONFIRMED).exclude(
         piece=None
     )

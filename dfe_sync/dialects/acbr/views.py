@@ -1,5 +1,6 @@
 """/distribuicao/nfe"""
 
+from functools import partial
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -115,6 +116,11 @@ class OneRun(DistributionView):
         return Response(answers.describe_runs([run])[0])
 
 
+def _count_pieces(name: str, pieces: QuerySet[Piece]) -> int:
+    """An outside copy joins the list when it is confirmed, at any age, so those are counted each time."""
+    return running_count(name, pieces.exclude(OUTSIDE_COPY)) + pieces.filter(OUTSIDE_COPY).count()
+
+
 class Pieces(DistributionView):
     def get(self, request: Request) -> Response:
         query, profile = self.query(PieceQuery), self.listed_company()
@@ -125,17 +131,11 @@ class Pieces(DistributionView):
         for name, lookup in (("dist_nsu", "nsu__gte"), ("chave_acesso", "key")):
             if name in query:
                 rows = rows.filter(**{lookup: query[name]})
-
-        def count(pieces: QuerySet[Piece]) -> int:
-            if query.keys() & {"dist_nsu", "chave_acesso"}:
-                return pieces.count()
-            # An outside copy joins the list when it is confirmed, which may be at any age.
-            whole_list = ":".join([profile.company.public_id, profile.environment, "pieces", *forms])
-            return (
-                running_count(whole_list, pieces.exclude(OUTSIDE_COPY)) + pieces.filter(OUTSIDE_COPY).count()
-            )
-
-        return self.page_of(rows.defer("content").order_by("-pk"), answers.describe_pieces, count)
+        rows = rows.defer("content").order_by("-pk")
+        if query.keys() & {"dist_nsu", "chave_acesso"}:
+            return self.page_of(rows, answers.describe_pieces)
+        whole_list = ":".join([profile.company.public_id, profile.environment, "pieces", *forms])
+        return self.page_of(rows, answers.describe_pieces, partial(_count_pieces, whole_list))
 
 
 class OnePiece(DistributionView):
